@@ -61,7 +61,7 @@ def compare(
         str | None, _option("NAME", "The model to beat. [default: LR, or else the first]")
     ] = None,
     budget: Annotated[int, _option("N", "Settings that each model may try.", min=1)] = 3,
-    seeds: Annotated[int, _option("N", "Fits of each model's best settings.", min=1)] = 3,
+    seeds: Annotated[int, _option("N", "Fits of each setting.", min=1)] = 3,
     jobs: Annotated[
         int | None, _option("N", "Processes. [default: one per core, up to 4]", min=1)
     ] = None,

@@ -54,10 +54,13 @@ def log_loss(y: ArrayLike, p: ArrayLike, sample_weight: ArrayLike | None = None)
     return float(np.average(row_losses(y, p), weights=weight))
 
 
+def logit_losses(y: NDArray, z: NDArray) -> NDArray:
+    """Each row's loss from its logit, ln(1 + eᶻ) − y z, arranged never to overflow."""
+    return (np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z))) - y * z).astype(float)
+
+
 def logit_loss(y: NDArray, z: NDArray, weight: NDArray | None = None) -> float:
-    """Log loss straight from logits, ln(1 + eᶻ) − y z, arranged never to overflow."""
-    losses = np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z))) - y * z
-    return float(np.average(losses.astype(float), weights=weight))
+    return float(np.average(logit_losses(y, z), weights=weight))
 
 
 def normalised_entropy(y: ArrayLike, p: ArrayLike, base_rate: float | None = None) -> float:

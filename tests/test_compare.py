@@ -17,7 +17,7 @@ from ctr_teach.deep import DNN
 from ctr_teach.experiments import Split, compare
 from ctr_teach.experiments.comparison import difference, verdict
 from ctr_teach.experiments.summary import conclusion
-from ctr_teach.experiments.tuning import Fit, climb, read_dials
+
 
 LOG = simulate(
     6000, fields={"user": 40, "ad": 40, "site": 3}, rank=1, strength=1.5, click_rate=0.3

@@ -17,7 +17,7 @@ from ctr_teach import LR, FieldEncoder, deep
 from ctr_teach.datasets import Log, simulate
 from ctr_teach.deep import DNN, FNN, DeepFM, WideAndDeep
 from ctr_teach.deep.network import Layout, training_step
-from ctr_teach.deep.rows import lay_out
+from ctr_teach.features.rows import lay_out
 from ctr_teach.deep.table import sparse_gradient
 from ctr_teach.features.cells import Entries
 

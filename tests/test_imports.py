@@ -9,8 +9,8 @@ import ctr_teach
 from ctr_teach.registry import MODELS
 
 LAYERS = [
-    *["metrics", "registry", "features", "datasets", "estimator", "classic", "deep"],
-    *["experiments", "plots", "site", "book", "cli"],
+    *["metrics", "registry", "features", "datasets", "compiled", "training"],
+    *["estimator", "classic", "deep", "experiments", "plots", "site", "book", "cli"],
 ]
 PACKAGE = Path(ctr_teach.__file__).parent
 

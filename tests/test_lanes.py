@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from ctr_teach.classic.vectors import add, clear, dot, put
+from ctr_teach.compiled.vectors import add, clear, dot, put
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
 

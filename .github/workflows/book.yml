@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    container: python:3.11-bookworm  # Debian, whose Chromium is an ordinary package
+    container: python:3.15-bookworm  # Debian, whose Chromium is an ordinary package
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4

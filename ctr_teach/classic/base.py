@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,22 +12,27 @@ from scipy import sparse
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from ctr_teach.classic.loop import Rows, scoring_loop, training_loop
-from ctr_teach.classic.optimiser import G0, Rule, Rules
-from ctr_teach.classic.vectors import aligned_rows
-from ctr_teach.estimator import ClickModel, Data, EpochModel, check_memory
-from ctr_teach.estimator.checks import check_amounts
-from ctr_teach.estimator.defaults import crowding, given
-from ctr_teach.estimator.epochs import base_logit
+from ctr_teach.classic.epoch import scoring_loop, training_loop
+from ctr_teach.compiled.vectors import aligned_rows
+from ctr_teach.estimator import ClickModel, check_memory
+from ctr_teach.estimator.checks import check_amounts, check_choice
 from ctr_teach.features.encoder import MAX_FEATURES
-from ctr_teach.metrics import logit_loss
+from ctr_teach.features.rows import Rows
+from ctr_teach.training.data import Data
+from ctr_teach.training.defaults import for_weights
+from ctr_teach.training.optimiser import Rule, Table
+from ctr_teach.training.search import Settings
 
 Shapes = dict[str, tuple[int, ...]]
 
 
-def linear_rate(m: float) -> float:
-    """The default η of the linear weights, in rows with m non-zeros."""
-    return 0.1 / crowding(m)
+class Rules(NamedTuple):
+    """How each group of parameters moves."""
+
+    bias: Rule
+    linear: Any
+    pair: Any = None
+    strength: Any = None
 
 
 def as_matrix(model: ClickModel, X: Any, reset: bool) -> sparse.csr_array:
@@ -48,124 +53,119 @@ def as_matrix(model: ClickModel, X: Any, reset: bool) -> sparse.csr_array:
     return rows
 
 
-def as_rows(matrix: sparse.csr_array) -> Rows:
-    """Unsigned indices spare the compiled loop Python's test for negative ones."""
-    index = np.require(matrix.indices, np.int32, ["C", "W"]).view(np.uint32)
-    return Rows(
-        matrix.indptr.astype(np.int64), index, np.require(matrix.data, None, ["C", "W"])
-    )
+def encode(model: ClickModel, X: Any, reset: bool) -> sparse.csr_array:
+    """A table goes through the model's encoder, and a matrix is ready-made features."""
+    if reset and isinstance(X, pd.DataFrame):
+        matrix = model._new_encoder(X).fit_transform(X)
+    elif hasattr(model, "encoder_"):
+        matrix = model.encoder_.transform(X)
+    else:
+        matrix = as_matrix(model, X, reset)
+    if reset:
+        model.n_features_ = int(matrix.shape[1])
+    return matrix
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SparseModel(EpochModel):
+class SparseModel(ClickModel):
     """A model made of a `Theta` of arrays and two kernels, `score_row` and `update_row`.
 
     Parameters
     ----------
     learning_rate
-        η for the bias and the linear weights. None chooses it from the length of the rows.
+        η for the bias and the linear weights.
     l2
-        λ for the linear weights, paid by a weight in each row that uses it.
+        λ in the prior on the linear weights: ½ λ ‖w‖² is added to the loss *summed* over
+        the rows, so it holds rare features back most. It is scikit-learn's `alpha`.
     optimiser
         "adagrad" or "sgd".
-
-    Attributes
-    ----------
-    n_features_, row_length_
-        The number of features n, and the mean number of non-zeros in a row, m.
-    rules_
-        The learning rates and penalties in use.
     """
 
     Theta: ClassVar[Callable]
     score_row: ClassVar[Callable]
     update_row: ClassVar[Callable]
+    per_feature: ClassVar[tuple[str, ...]] = ("w", "V")  # arrays with a row per feature
 
     learning_rate: float | None = None
-    l2: float = 0.001
+    l2: float | None = None
     optimiser: str = "adagrad"
 
     def _shapes(self) -> Shapes:
         """The shape of each array in `Theta`."""
         return {"b": (1,), "w": (self.n_features_,)}
 
-    def _initialise(self, theta: Any) -> None:
-        """Fill in the parameters that must not start at zero."""
+    def _initialise(self, theta: Any) -> Any:
+        """Fill in the parameters that must not start at zero, and return their tables."""
+        return theta._make(map(Table.start, theta))
 
-    def _accumulators(self) -> Any:
-        """AdaGrad's G: one number per weight, or per feature's vector."""
-        return type(self).Theta(*(np.full(len(a), G0, np.float32) for a in self.theta_))
+    def _work(self, rows: Rows) -> Any:
+        """Whatever else the kernels need, such as space for sums that both of them use."""
 
-    def _work(self) -> Any:
-        """Scratch space in which `score_row` leaves sums for `update_row` to reuse."""
+    def _fixed_width(self) -> int:
+        """The vectors' length, if they are so short that it pays to compile for it."""
+        return 0
 
-    def _work_for(self, rows: Rows) -> Any:
-        """The same, for a model whose scratch space depends on how long the rows are."""
-        return self._work()
+    def _defaults(self) -> Settings:
+        return dict(zip(("learning_rate", "l2"), for_weights(self.row_length_)))
 
-    def _rules(self) -> Any:
-        """The learning rates and penalties, in the form that `update_row` takes."""
-        eta = given(self.learning_rate, linear_rate(self.row_length_))
-        return Rules(*[self._rule(eta, self.l2)] * 2)
+    def _searched(self) -> list[str]:
+        """Beside interactions, a weaker prior on the linear weights only overfits."""
+        names = super()._searched()
+        return [name for name in names if name.startswith("pair_")] or names
 
-    def _rule(self, eta: float, lam: float) -> Rule:
-        return Rule(np.float32(eta), np.float32(lam), self.optimiser == "adagrad")
+    def _rules(self, epoch: int) -> Rules:
+        eta, lam = self.chosen_["learning_rate"], self.chosen_["l2"]
+        return Rules(self._rule(eta), self._rule(eta, lam * epoch))
 
-    def _encode(self, X: Any, reset: bool) -> sparse.csr_array:
-        if not reset:
-            fitted_on_table = hasattr(self, "encoder_")
-            return (
-                self.encoder_.transform(X) if fitted_on_table else as_matrix(self, X, reset)
-            )
-        if isinstance(X, pd.DataFrame):
-            rows = self._new_encoder(X).fit_transform(X)
-        else:
-            rows = as_matrix(self, X, reset)
-        self.n_features_ = int(rows.shape[1])
-        self.row_length_ = max(rows.nnz / max(rows.shape[0], 1), 1.0)
-        return rows
+    def _rule(self, eta: float, lam: float = 0) -> Rule:
+        adagrad = self.optimiser == "adagrad"
+        return Rule(np.float32(eta), np.float32(lam), adagrad, self.averaging_)
 
-    @property
-    def rules_(self) -> Any:
-        return self._rules()
+    def _encode(self, X: Any, reset: bool) -> Rows:
+        return Rows.of(encode(self, X, reset))
 
-    @property
-    def chosen_(self) -> dict[str, float]:
-        return {"learning_rate": float(self.rules_.linear.eta)}
+    def _count_parameters(self) -> None:
+        self.n_parameters_ = sum(prod(map(int, shape)) for shape in self._shapes().values())
+        check_memory(type(self).__name__, self.n_parameters_, copies=5)
 
-    def _start(self, train: Data, order: NDArray) -> None:
-        shapes = self._shapes()
-        self.n_parameters_ = sum(prod(map(int, shape)) for shape in shapes.values())
-        check_memory(type(self).__name__, self.n_parameters_, copies=3)
-        arrays = {name: aligned_rows(*shape) for name, shape in shapes.items()}
-        self.theta_ = type(self).Theta(**arrays)
-        self.theta_.b[:] = base_logit(train, order)
-        self._initialise(self.theta_)
-        self.G_ = self._accumulators()
+    def _start(self, training: Data) -> None:
+        self._count_parameters()
+        arrays = {name: aligned_rows(*shape) for name, shape in self._shapes().items()}
+        theta = type(self).Theta(**arrays)
+        theta.b[:] = training.base_logit
+        self.tables_ = self._initialise(theta)
 
-    def _epoch(self, train: Data, order: NDArray) -> float:
-        epoch = training_loop(type(self).score_row, type(self).update_row)
-        y, weight, z = train.y[order], train.weight[order], np.empty(len(order), np.float32)
-        rows = as_rows(train.rows)
-        model = self.theta_, self.G_, self._work_for(rows), self.rules_
-        epoch(rows, y, weight, order, z, *model)
-        return logit_loss(y, z, weight)
-
-    def _logits(self, matrix: sparse.csr_array) -> NDArray:
-        rows, z = as_rows(matrix), np.empty(matrix.shape[0], np.float32)
-        scoring_loop(type(self).score_row)(rows, z, self.theta_, self._work_for(rows))
+    def _epoch(self, data: Data, epoch: int) -> NDArray:
+        (rows, y, weight), z = data, np.empty(len(data.y), np.float32)
+        run = training_loop(
+            type(self).score_row, type(self).update_row, self._fixed_width()
+        )
+        theta = self.tables_._make(table.weights for table in self.tables_)
+        run(rows, y, weight, z, theta, self.tables_, self._work(rows), self._rules(epoch))
         return z
 
-    def _snapshot(self) -> Any:
-        return type(self).Theta(*(array.copy() for array in self.theta_))
+    def _logits(self, rows: Rows) -> NDArray:
+        z = np.empty(rows.n_rows, np.float32)
+        run = scoring_loop(type(self).score_row, self._fixed_width())
+        run(rows, z, self.theta_, self._work(rows))
+        return z
+
+    def _grow(self, X: pd.DataFrame) -> None:
+        if growth := self.encoder_.grow(X):
+            self._add_features(*growth)
+
+    def _add_features(self, source: NDArray, is_new: NDArray) -> None:
+        """Feature j starts with the parameters of the old feature `source[j]`."""
+        tables = self.tables_._asdict()
+        for name in tables.keys() & self.per_feature:
+            tables[name] = tables[name].grown(source, is_new)
+        self.tables_, self.n_features_ = self.tables_._make(tables.values()), len(source)
+        self.n_parameters_ = sum(array.size for array in self.theta_)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_amounts(self, "learning_rate", "l2")
-        if self.optimiser not in ("adagrad", "sgd"):
-            raise ValueError(
-                f'optimiser must be "adagrad" or "sgd", got {self.optimiser!r}.'
-            )
+        check_choice(self, "optimiser", "adagrad", "sgd")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

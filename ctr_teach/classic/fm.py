@@ -1,16 +1,17 @@
 """The factorization machine: z = LR + Σ_{i<j} ⟨v_i, v_j⟩ x_i x_j (Rendle 2010)."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from ctr_teach.classic import lr
-from ctr_teach.classic.base import Shapes
-from ctr_teach.classic.compiler import kernel
-from ctr_teach.classic.optimiser import Rules, descend_vector
+from ctr_teach.classic.base import Rules, Shapes
 from ctr_teach.classic.pairwise import FactorModel
-from ctr_teach.classic.vectors import HALF, ZERO, add, clear, dot, put, zeros
+from ctr_teach.compiled.compiler import kernel
+from ctr_teach.compiled.vectors import HALF, ZERO, add, clear, dot, put, zeros
+from ctr_teach.features.rows import Rows
+from ctr_teach.training.optimiser import descend_vector
 
 
 class Theta(NamedTuple):
@@ -38,15 +39,15 @@ def score(theta: Theta, ids: NDArray, x: NDArray, work: Work) -> float:
 
 @kernel
 def update(
-    theta: Theta, G: Theta, ids: NDArray, x: NDArray, g: float, work: Work, rules: Rules
+    theta: Theta, tables: Any, ids: NDArray, x: NDArray, g: float, work: Work, rules: Rules
 ) -> None:
     """∂ℓ/∂v_j = g x_j (s − v_j x_j): a vector moves along the sum of its partners."""
-    lr.update(theta, G, ids, x, g, work, rules)
+    lr.update(theta, tables, ids, x, g, work, rules)
     V, (s, gradient) = theta.V, work
     for j, x_j in zip(ids, x):
         put(gradient, g * x_j, s)
         add(gradient, -g * x_j * x_j, V[j])
-        descend_vector(V[j], G.V, j, gradient, rules.pair)
+        descend_vector(tables.V, j, gradient, rules.pair)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -60,6 +61,6 @@ class FM(FactorModel):
     def _shapes(self) -> Shapes:
         return super()._shapes() | {"V": (self.n_features_, self.k)}
 
-    def _work(self) -> Work:
+    def _work(self, rows: Rows) -> Work:
         k = self.theta_.V.shape[1]
         return Work(zeros(k), zeros(k))

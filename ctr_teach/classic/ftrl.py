@@ -1,54 +1,31 @@
 """Logistic regression trained by FTRL-Proximal (McMahan et al. 2013)."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ctr_teach.classic import lr
-from ctr_teach.classic.base import SparseModel
-from ctr_teach.classic.compiler import kernel, prefetch
-from ctr_teach.classic.vectors import zeros
+from ctr_teach.classic.base import Rules, SparseModel
+from ctr_teach.compiled.compiler import kernel, prefetch
 from ctr_teach.estimator.checks import check_amounts
-from ctr_teach.estimator.defaults import crowding, given
-
-
-class State(NamedTuple):
-    b: NDArray  # (1,) the bias's G
-    w: NDArray  # (n, 2) u_j and √G_j side by side, so that one memory read fetches both
-
-
-class Rule(NamedTuple):
-    eta: np.float32  # feature j's learning rate is η_j = η / (β + √G_j)
-    beta: np.float32
-    l1: np.float32  # λ₁ and λ₂, paid once for the whole stream
-    l2: np.float32
-
-
-@kernel
-def solve(u: np.float32, root: np.float32, rule: Rule) -> np.float32:
-    """The w that minimises u w + ½ (1/η_j + λ₂) w² + λ₁ |w|: exactly 0 if |u| ≤ λ₁."""
-    clipped = min(max(u, -rule.l1), rule.l1)  # unlike an `if`, never mispredicted
-    return (clipped - u) / ((rule.beta + root) / rule.eta + rule.l2)
+from ctr_teach.estimator.migration import State  # noqa: F401  (saved models look here)
+from ctr_teach.training.leader import LeaderRule, LeaderTable, follow_leader
+from ctr_teach.training.optimiser import Table, descend
 
 
 @kernel
 def update(
-    theta: lr.Theta, state: State, ids: NDArray, x: NDArray, g: float, _: None, rule: Rule
+    theta: lr.Theta, tables: Any, ids: NDArray, x: NDArray, g: float, _: None, rules: Rules
 ) -> None:
-    """Add this row's gradient to each feature's total u_j, and solve for w_j afresh."""
+    """LR's gradient, g x_j, with FTRL's step for every weight that pays a penalty."""
+    totals = tables.w.totals
     for j in ids:
-        prefetch(state.w, 2 * j)  # ask for all of the row's totals now, to wait only once
-    state.b[0] += g * g  # the bias has no penalty, so FTRL is gradient descent there
-    theta.b[0] -= rule.eta / (rule.beta + np.sqrt(state.b[0])) * g
+        prefetch(totals, 2 * j)  # ask for all of the row's totals now, to wait only once
+    descend(tables.b, 0, g, rules.bias)
     for j, x_j in zip(ids, x):
-        g_j, u, old_root = g * x_j, state.w[j, 0], state.w[j, 1]
-        root = np.sqrt(old_root * old_root + g_j * g_j)
-        pull = (root - old_root) / rule.eta  # s = how much 1/η_j has just grown
-        u += g_j - pull * theta.w[j]
-        state.w[j, 0], state.w[j, 1] = u, root
-        theta.w[j] = solve(u, root, rule)
+        follow_leader(theta.w[j:], totals[j], (g * x_j,), rules.linear)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -65,6 +42,16 @@ class LeaderModel(SparseModel):
     optimiser: str = field(default="adagrad", init=False)  # not a choice here
     beta: float = 1.0
 
+    def _initialise(self, theta: Any) -> Any:
+        b, weights = theta
+        return theta._make([Table.start(b), LeaderTable.start(weights)])
+
+    def _leader_rule(self) -> LeaderRule:
+        raise NotImplementedError
+
+    def _rules(self, epoch: int) -> Rules:
+        return Rules(self._rule(self.chosen_["learning_rate"]), self._leader_rule())
+
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_amounts(self, "beta")
@@ -76,8 +63,7 @@ class LeaderModel(SparseModel):
 class FTRL(LeaderModel):
     """LR's 1 + n parameters, learnt so that many weights are exactly zero.
 
-    To learn from a stream, set `encoder=FieldEncoder(hash_buckets=...)` and call
-    `partial_fit` on each batch.
+    To learn from a stream, call `partial_fit` on each batch.
 
     Parameters
     ----------
@@ -91,18 +77,10 @@ class FTRL(LeaderModel):
     update_row = update
 
     l1: float = 0.5
-    l2: float = 5.0
 
-    def _accumulators(self) -> State:
-        return State(zeros(1), zeros(self.n_features_, 2))
-
-    def _rules(self) -> Rule:
-        eta = given(self.learning_rate, 0.15 / crowding(self.row_length_))
-        return Rule(*np.array([eta, self.beta, self.l1, self.l2], np.float32))
-
-    @property
-    def chosen_(self) -> dict[str, float]:
-        return {"learning_rate": float(self.rules_.eta)}
+    def _leader_rule(self) -> LeaderRule:
+        eta, l2 = self.chosen_["learning_rate"], self.chosen_["l2"]
+        return LeaderRule(*np.array([eta, self.beta, self.l1, l2], np.float32))
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -4,16 +4,18 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ctr_teach.classic import lr
-from ctr_teach.classic.base import Shapes
-from ctr_teach.classic.compiler import kernel
-from ctr_teach.classic.optimiser import Rule, descend, descend_vector
-from ctr_teach.classic.pairwise import FieldModel
+from ctr_teach.classic.base import Rules, Shapes
+from ctr_teach.classic.pairwise import FactorModel, find_fields
 from ctr_teach.classic.poly2 import pairs_below
-from ctr_teach.classic.vectors import HALF, ONE, ZERO, add, clear, dot, put, zeros
+from ctr_teach.compiled.compiler import kernel
+from ctr_teach.compiled.vectors import HALF, ONE, ZERO, add, clear, dot, put, zeros
 from ctr_teach.estimator.checks import check_amounts
+from ctr_teach.features.rows import Rows
+from ctr_teach.training.data import Data
+from ctr_teach.training.optimiser import descend, descend_vector
 
 
 class Theta(NamedTuple):
@@ -21,12 +23,6 @@ class Theta(NamedTuple):
     w: NDArray  # (n,) linear weights
     V: NDArray  # (n, k) one vector per feature
     r: NDArray  # (f(f − 1)/2,) one strength per pair of fields; within a field it is 1
-
-
-class Rules(NamedTuple):
-    linear: Rule
-    pair: Rule
-    strength: Rule
 
 
 class Work(NamedTuple):
@@ -55,34 +51,43 @@ def score(theta: Theta, ids: NDArray, x: NDArray, work: Work) -> float:
 
 @kernel
 def update(
-    theta: Theta, G: Theta, ids: NDArray, x: NDArray, g: float, work: Work, rules: Rules
+    theta: Theta, tables: Any, ids: NDArray, x: NDArray, g: float, work: Work, rules: Rules
 ) -> None:
     """∂ℓ/∂v_j = g x_j (U[F(j)] − v_j x_j) and ∂ℓ/∂r_{a,c} = g ⟨S[a], S[c]⟩."""
-    lr.update(theta, G, ids, x, g, work, rules)
+    lr.update(theta, tables, ids, x, g, work, rules)
     V, (F, S, U, gradient) = theta.V, work
     for j, x_j in zip(ids, x):
         put(gradient, g * x_j, U[F[j]])
         add(gradient, -g * x_j * x_j, V[j])
-        descend_vector(V[j], G.V, j, gradient, rules.pair)
+        descend_vector(tables.V, j, gradient, rules.pair)
     for c in range(len(S)):
         for a in range(c):
-            descend(theta.r, G.r, pairs_below(c) + a, g * dot(S[a], S[c]), rules.strength)
+            descend(tables.r, pairs_below(c) + a, g * dot(S[a], S[c]), rules.strength)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class FwFM(FieldModel):
+class FwFM(FactorModel):
     """FM with a strength for each pair of fields: 1 + n + nk + f(f − 1)/2 parameters.
 
     Parameters
     ----------
+    fields
+        For ready-made features, the field number of each column of the matrix. None puts
+        them all in one field. A DataFrame's fields are its columns.
     strength_learning_rate
         η for the strengths r, which pay no penalty.
+
+    Attributes
+    ----------
+    field_of_, n_fields_
+        F(j) for every feature, and the number of fields f.
     """
 
     Theta = Theta
     score_row = score
     update_row = update
 
+    fields: ArrayLike | None = None
     strength_learning_rate: float = 0.03
 
     @property
@@ -93,21 +98,29 @@ class FwFM(FieldModel):
         r[a, c] = r[c, a] = self.theta_.r
         return r
 
+    def _prepare(self, training: Data) -> None:
+        self.field_of_, self.n_fields_ = find_fields(self, self.fields)
+
+    def _add_features(self, source: NDArray, is_new: NDArray) -> None:
+        super()._add_features(source, is_new)
+        self.field_of_ = self.field_of_[source]
+
     def _shapes(self) -> Shapes:
         V, r = (self.n_features_, self.k), (pairs_below(self.n_fields_),)
         return super()._shapes() | {"V": V, "r": r}
 
-    def _initialise(self, theta: Any) -> None:
-        super()._initialise(theta)
+    def _initialise(self, theta: Any) -> Any:
         theta.r[:] = 1  # start as FM
+        return super()._initialise(theta)
 
-    def _rules(self) -> Any:
-        return Rules(*super()._rules(), self._rule(self.strength_learning_rate, 0))
+    def _rules(self, epoch: int) -> Rules:
+        strength = self._rule(self.strength_learning_rate)
+        return super()._rules(epoch)._replace(strength=strength)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_amounts(self, "strength_learning_rate")
 
-    def _work(self) -> Work:
+    def _work(self, rows: Rows) -> Work:
         f, k = self.n_fields_, self.theta_.V.shape[1]
         return Work(self.field_of_, zeros(f, k), zeros(f, k), zeros(k))

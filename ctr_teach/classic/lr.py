@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from ctr_teach.classic.base import SparseModel
-from ctr_teach.classic.compiler import kernel
-from ctr_teach.classic.optimiser import Rule, descend
-from ctr_teach.classic.vectors import ZERO
+from ctr_teach.classic.base import Rules, SparseModel
+from ctr_teach.compiled.compiler import kernel
+from ctr_teach.training.optimiser import descend
 
 
 class Theta(NamedTuple):
@@ -27,13 +26,12 @@ def score(theta: Any, ids: NDArray, x: NDArray, work: Any) -> float:
 
 @kernel
 def update(
-    theta: Any, G: Any, ids: NDArray, x: NDArray, g: float, work: Any, rules: Any
+    theta: Any, tables: Any, ids: NDArray, x: NDArray, g: float, work: Any, rules: Rules
 ) -> None:
     """∂ℓ/∂b = g and ∂ℓ/∂w_j = g x_j, where g = p − y."""
-    unpenalised = Rule(rules.linear.eta, ZERO, rules.linear.adagrad)
-    descend(theta.b, G.b, 0, g, unpenalised)
+    descend(tables.b, 0, g, rules.bias)
     for j, x_j in zip(ids, x):
-        descend(theta.w, G.w, j, g * x_j, rules.linear)
+        descend(tables.w, j, g * x_j, rules.linear)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

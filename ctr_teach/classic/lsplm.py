@@ -8,24 +8,25 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
-from ctr_teach.classic.base import Shapes
-from ctr_teach.classic.compiler import kernel
+from ctr_teach.classic.base import Rules, Shapes, encode
+from ctr_teach.classic.epoch import sigmoid
 from ctr_teach.classic.ftrl import LeaderModel
-from ctr_teach.classic.loop import sigmoid
-from ctr_teach.classic.vectors import ONE, ZERO, add, dot, put, zeros
+from ctr_teach.compiled.compiler import kernel
+from ctr_teach.compiled.vectors import ONE, ZERO, add, put, zeros
 from ctr_teach.estimator.checks import check_amounts, check_counts
-from ctr_teach.estimator.defaults import crowding, given
+from ctr_teach.estimator.migration import State  # noqa: F401  (saved models look here)
+from ctr_teach.features.rows import Rows
+from ctr_teach.training.data import Data
+from ctr_teach.training.defaults import LINEAR_PRIOR
+from ctr_teach.training.leader import LeaderRule, follow_leader
+from ctr_teach.training.loop import bias_error
+from ctr_teach.training.optimiser import descend
+from ctr_teach.training.search import Settings
 
 
 class Theta(NamedTuple):
     b: NDArray  # (2K,) biases: the K gates', then the K experts'
     W: NDArray  # (n, 2K) one row per feature, in the same order
-
-
-class State(NamedTuple):
-    b: NDArray  # (1,) the biases' G
-    U: NDArray  # (n, 2K) FTRL's totals u_j
-    root: NDArray  # (n,) √G_j, one for a feature's whole row
 
 
 class Work(NamedTuple):
@@ -34,13 +35,6 @@ class Work(NamedTuple):
     r0: NDArray  # (K,) and of no click
     slope: NDArray  # (2K,) ∂z/∂a, then ∂z/∂s
     gradient: NDArray  # (2K,)
-
-
-class Rule(NamedTuple):
-    eta: np.float32
-    beta: np.float32
-    group: np.float32  # λ of the group penalty, paid once for all the rows
-    l2: np.float32  # paid each time a feature is used
 
 
 @kernel
@@ -73,7 +67,7 @@ def score(theta: Theta, ids: NDArray, x: NDArray, work: Work) -> float:
 
 @kernel
 def update(
-    theta: Theta, state: State, ids: NDArray, x: NDArray, g: float, work: Work, rule: Rule
+    theta: Theta, tables: Any, ids: NDArray, x: NDArray, g: float, work: Work, rules: Rules
 ) -> None:
     """∂ℓ/∂W_j = g x_j (∂z/∂a, ∂z/∂s), from the shares r1 and r0 that `score` left."""
     (sums, r1, r0, slope, gradient), K = work, len(work.r1)
@@ -81,25 +75,11 @@ def update(
         p_c = sigmoid(sums[K + c])
         slope[c] = r1[c] - r0[c]
         slope[K + c] = r1[c] * (ONE - p_c) + r0[c] * p_c
-    state.b[0] += g * g * dot(slope, slope)
-    add(theta.b, -rule.eta / (rule.beta + np.sqrt(state.b[0])) * g, slope)
+    for t in range(2 * K):
+        descend(tables.b, t, g * slope[t], rules.bias)
     for j, x_j in zip(ids, x):
-        for t in range(2 * K):
-            gradient[t] = g * x_j * slope[t] + rule.l2 * theta.W[j, t]
-        follow_leader(theta.W[j], state, j, gradient, rule)
-
-
-@kernel
-def follow_leader(w: NDArray, state: State, j: int, gradient: NDArray, rule: Rule) -> None:
-    """FTRL for feature j's whole row w, which is exactly 0 while ‖u_j‖ ≤ λ."""
-    u, old_root = state.U[j], state.root[j]
-    root = state.root[j] = np.sqrt(old_root * old_root + dot(gradient, gradient))
-    pull = (root - old_root) / rule.eta
-    for t in range(len(u)):
-        u[t] += gradient[t] - pull * w[t]
-    length = np.sqrt(dot(u, u))
-    kept = ZERO if length <= rule.group else ONE - rule.group / length
-    put(w, -kept * rule.eta / (rule.beta + root), u)
+        put(gradient, g * x_j, slope)
+        follow_leader(theta.W[j], tables.W.totals[j], gradient, rules.linear)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -113,9 +93,6 @@ class LSPLM(LeaderModel):
     group_penalty
         λ in λ Σ_j ‖W_j‖, weighed against the summed loss of every row seen. It sets the
         whole row of a feature to zero.
-    learning_rate
-        With None and early stopping on, `fit` tries a gentle pace and then a bold one,
-        which also has the lighter `group_penalty` if that is None, and keeps the better.
     init_scale
         The standard deviation of a row's gate scores at the start. Pieces that start alike
         stay alike.
@@ -124,54 +101,66 @@ class LSPLM(LeaderModel):
     Theta = Theta
     score_row = score
     update_row = update
-    paces = (0.07, 0.5), (0.6, 0.05)  # gentle, then bold: η and λ
+    per_feature = ("W",)
 
     pieces: int = 8
     group_penalty: float | None = None
-    l2: float = 0.003
     init_scale: float = 0.5
 
     def gates(self, X: Any) -> NDArray:
         """softmax(a): each row's weight on each piece, shape (N, K)."""
         check_is_fitted(self)
         b, W = (array[..., : len(self.theta_.b) // 2] for array in self.theta_)
-        return softmax((self._encode(X, reset=False) @ W + b).astype(float), axis=1)
+        return softmax((encode(self, X, reset=False) @ W + b).astype(float), axis=1)
 
     def _shapes(self) -> Shapes:
         return {"b": (2 * self.pieces,), "W": (self.n_features_, 2 * self.pieces)}
 
-    def _initialise(self, theta: Any) -> None:
+    def _initialise(self, theta: Any) -> Any:
         theta.b[: self.pieces] = 0
+        tables = super()._initialise(theta)
+        self._plant_noise(tables.W.totals, np.ones(self.n_features_, bool))
+        return tables
 
-    def _accumulators(self) -> State:
-        # W starts at zero, so unused features stay there. The random start is planted in
-        # the gates' totals, and reaches a feature's row when the feature is first used.
-        U, rule = zeros(*self.theta_.W.shape), self.rules_
-        noise = self.rng_.standard_normal((len(U), self.pieces), np.float32)
+    def _add_features(self, source: NDArray, is_new: NDArray) -> None:
+        super()._add_features(source, is_new)
+        self._plant_noise(self.tables_.W.totals, is_new)
+
+    def _plant_noise(self, totals: NDArray, which: NDArray) -> None:
+        """W starts at zero, so unused features stay there.
+
+        The random start is in the gates' totals, and reaches a row when it is first used.
+        """
+        K, rule = totals.shape[1] // 2, self._leader_rule()
+        noise = self.rng_.standard_normal((which.sum(), K), np.float32)
         scale = self.init_scale / self.row_length_**0.5 * rule.beta / rule.eta
-        U[:, : self.pieces] = scale * noise
-        return State(zeros(1), U, zeros(len(U)))
+        totals[which, :K] = scale * noise
 
-    def _work(self) -> Work:
+    def _work(self, rows: Rows) -> Work:
         K = len(self.theta_.b) // 2
         return Work(zeros(2 * K), zeros(K), zeros(K), zeros(2 * K), zeros(2 * K))
 
-    def _n_paces(self) -> int:
-        return len(self.paces) if self.learning_rate is None else 1
+    def _defaults(self) -> Settings:
+        return super()._defaults() | {"group_penalty": LINEAR_PRIOR}
 
-    def _rules(self) -> Rule:
+    def _searched(self) -> list[str]:
+        return ["learning_rate", "group_penalty"]
+
+    def _leader_rule(self) -> LeaderRule:
         # An even gate gives each expert 1/K of the gradient. Scaling by K undoes that, so
         # that a setting means the same for any number of pieces.
-        K, (eta, group) = self.pieces, self.paces[self.pace_]
-        eta = given(self.learning_rate, eta / crowding(self.row_length_))
-        group = given(self.group_penalty, group)
-        rule = eta * K**0.5, self.beta / K**0.5, group, self.l2 / K
-        return Rule(*np.array(rule, np.float32))
+        K, chosen = self.pieces, self.chosen_
+        eta, beta = chosen["learning_rate"] * K**0.5, self.beta / K**0.5
+        rule = eta, beta, chosen["group_penalty"], chosen["l2"] / K
+        return LeaderRule(*np.array(rule, np.float32))
 
-    @property
-    def chosen_(self) -> dict[str, float]:
-        eta, group = float(self.rules_.eta), float(self.rules_.group)
-        return {"learning_rate": eta / self.pieces**0.5, "group_penalty": group}
+    def _calibrate(self, data: Data) -> None:
+        """Moving every expert's bias by δ moves z by a little less than δ, so repeat."""
+        experts = self.theta_.b[self.pieces :]
+        for _ in range(self.max_epochs):
+            experts += (error := bias_error(data, self._logits(data.rows)))
+            if abs(error) < 1e-3:
+                break
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

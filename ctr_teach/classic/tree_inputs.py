@@ -21,11 +21,14 @@ class Views:
     raw: sparse.csr_array
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.raw.shape
+    def n_rows(self) -> int:
+        return self.raw.shape[0]
 
-    def __getitem__(self, rows: NDArray) -> "Views":
-        return Views(self.columns[rows], self.raw[rows])
+    def take(self, which: NDArray) -> Views:
+        return Views(self.columns[which], self.raw[which])
+
+    def copy(self) -> Views:
+        return self  # `take` has copied already
 
 
 class Columns:

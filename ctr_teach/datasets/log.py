@@ -23,7 +23,7 @@ class Log:
     truth: dict[str, Any]
 
     @classmethod
-    def draw(cls, X: pd.DataFrame, z: ArrayLike, seed: Any = 0, **truth: Any) -> "Log":
+    def draw(cls, X: pd.DataFrame, z: ArrayLike, seed: Any = 0, **truth: Any) -> Log:
         """Toss each row's coin, given true logits of your own."""
         z = np.asarray(z, dtype=float)
         # A stream of its own, so that it cannot echo the draws that made X from this seed.
@@ -44,20 +44,20 @@ class Log:
         """Expected log loss above the floor: averaging over the coins makes it steadier."""
         return log_loss(self.p, p) - log_loss(self.p, self.p)
 
-    def split(self, test_fraction: float = 0.2) -> tuple["Log", "Log"]:
+    def split(self, test_fraction: float = 0.2) -> tuple[Log, Log]:
         """The earlier rows to train on, and the later ones to test on."""
         cut = round(len(self) * (1 - test_fraction))
         return self[:cut], self[cut:]
 
     def withhold(
         self, *columns: Hashable, fraction: float = 0.2, seed: int = 0
-    ) -> tuple["Log", "Log"]:
+    ) -> tuple[Log, Log]:
         """Split so that a random share of the crosses of `columns` is never trained on."""
         which, crosses = pd.factorize(cross(self.X, *columns), sort=True)
         withheld = (np.random.default_rng(seed).random(len(crosses)) < fraction)[which]
         return self[~withheld], self[withheld]
 
-    def __getitem__(self, rows: slice | NDArray) -> "Log":
+    def __getitem__(self, rows: slice | NDArray) -> Log:
         return replace(self, X=self.X.iloc[rows], y=self.y[rows], z=self.z[rows])
 
     def __len__(self) -> int:

@@ -16,10 +16,10 @@ class Ratings(NamedTuple):
     y: NDArray  # 1 where the rating is 4 or more
     info: pd.DataFrame  # not for training: title, rating and time (Unix seconds)
 
-    def take(self, rows: NDArray) -> "Ratings":
+    def take(self, rows: NDArray) -> Ratings:
         return Ratings(self.X.iloc[rows], self.y[rows], self.info.iloc[rows])
 
-    def split(self, test_fraction: float = 0.2) -> tuple["Ratings", "Ratings"]:
+    def split(self, test_fraction: float = 0.2) -> tuple[Ratings, Ratings]:
         """Each user's earlier ratings to train on, and their latest ones to test on."""
         late = is_late(self.info["time"], test_fraction, group=self.X["user"])
         return self.take(~late), self.take(late)

@@ -11,7 +11,6 @@ from numpy.random import Generator
 from ctr_teach.deep.base import DeepModel
 from ctr_teach.deep.layers import Tower, constant, n_pairs, pairs
 from ctr_teach.deep.network import Network, Row
-from ctr_teach.deep.settings import PRODUCTS_IN_LOGIT
 
 
 class AFMNetwork(Network):
@@ -48,10 +47,9 @@ class AFM(DeepModel):
     """
 
     has_linear = True
-    paces = PRODUCTS_IN_LOGIT
 
     hidden: Sequence[int] = (16,)
     weight_decay: float | None = 0.0  # it would pull p far below its start
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         return AFMNetwork(b, Tower(self.k, self.hidden, rng), constant(n_pairs(f), self.k))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from numpy.random import Generator
 
@@ -13,6 +14,7 @@ from ctr_teach.deep.base import DeepModel
 from ctr_teach.deep.layers import Tower, normal, output_weights
 from ctr_teach.deep.network import Network, Row
 from ctr_teach.estimator.checks import check_counts
+from ctr_teach.training.defaults import NETWORK_RATE, WEIGHT_DECAY
 
 
 class InteractingLayer(eqx.Module):
@@ -62,16 +64,21 @@ class AutoInt(DeepModel):
     """
 
     hidden: Sequence[int] = ()
+    learning_rate: float | None = NETWORK_RATE / 2  # both chosen on validation rows
+    weight_decay: float | None = WEIGHT_DECAY / 3
     depth: int = 2
     heads: int = 2
     head_size: int = 8
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         width = self.heads * self.head_size
-        layers = [
-            InteractingLayer(normal(rng, d, 4, self.heads, self.head_size, std=d**-0.5))
-            for d in [self.k] + [width] * (self.depth - 1)
-        ]
+        # Attention starts as a mean of f values, which is √f times smaller than one. Were
+        # the residual louder, each id's own effect would overfit before interactions show.
+        gains = np.array([1, 1, f**0.5, f**-0.5], np.float32)[:, None, None]
+        shape = 4, self.heads, self.head_size
+        layers = [InteractingLayer(normal(rng, self.k, *shape, std=self.k**-0.5) * gains)]
+        for _ in range(self.depth - 1):
+            layers.append(InteractingLayer(normal(rng, width, *shape, std=width**-0.5)))
         deep = Tower(f * self.k, self.hidden, rng) if self.hidden else None
         return AutoIntNetwork(b, layers, output_weights(f * width, rng), deep)
 

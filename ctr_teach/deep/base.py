@@ -1,4 +1,4 @@
-"""The fit loop of every deep model: tables in NumPy, and a network in JAX."""
+"""What every deep model shares: tables in NumPy, and a network in JAX."""
 
 import operator
 from collections.abc import Callable, Hashable, Sequence
@@ -13,7 +13,8 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
-from ctr_teach.classic.vectors import zeros
+from ctr_teach.compiled.vectors import aligned_copy, zeros
+from ctr_teach.deep import table
 from ctr_teach.deep.layers import constant, normal
 from ctr_teach.deep.network import (
     Layout,
@@ -24,48 +25,77 @@ from ctr_teach.deep.network import (
     pack,
     training_step,
 )
-from ctr_teach.deep.rows import Rows, lay_out
-from ctr_teach.deep.settings import DeepSettings, Pace
-from ctr_teach.deep.table import (
-    Gradient,
-    Table,
-    compiled,
-    descend,
-    look_up,
-    sparse_gradient,
-)
-from ctr_teach.estimator import Data, check_memory
-from ctr_teach.estimator.checks import as_labels, find_classes
-from ctr_teach.estimator.defaults import crowding
-from ctr_teach.estimator.epochs import base_logit
+from ctr_teach.estimator import ClickModel, check_memory
+from ctr_teach.estimator.checks import check_amounts, check_counts, check_widths
 from ctr_teach.features.cells import Entries
-from ctr_teach.metrics import logit_loss
+from ctr_teach.features.rows import Rows, lay_out
+from ctr_teach.training import defaults
+from ctr_teach.training.data import Data
+from ctr_teach.training.loop import bias_error, run_epoch
+from ctr_teach.training.optimiser import Rule, Table
+from ctr_teach.training.search import Settings
 
 SCORING_BATCH = 256  # one shape, so one compiled program scores any number of rows
-MIN_STEPS, MIN_BATCH = 32, 16  # a small log gets enough steps per epoch by smaller batches
-RECENCY = 5.0  # step t enters the running mean with the share c / (c − 1 + t); this is c
-SLOWDOWN = 0.4  # what an epoch that did not help multiplies the learning rates by
 
 
 class Theta(NamedTuple):
-    w: NDArray  # (n,) linear weights; empty in a model without them
-    V: NDArray  # (n, k) one vector per feature
-    network: Network
+    w: Any  # (n,) linear weights; empty in a model without them
+    V: Any  # (n, k) one vector per feature
+    network: Any
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DeepModel(DeepSettings):
-    """Embedding tables under a network. Subclasses supply `_network`.
+class DeepModel(ClickModel):
+    """Embedding tables under a network. A subclass supplies `build_network`.
 
-    Attributes
+    Whatever its paper used, every model's tables take the classic models' step, and its
+    network learns by AdamW, without dropout.
+
+    Parameters
     ----------
-    theta_
-        The linear weights `w`, the vectors `V` and the `network`.
-    n_features_
-        The number of features, n.
+    k
+        The length of an embedding.
+    hidden
+        The widths of the MLP's layers.
+    batch_size
+        Rows per step. A log too small for 32 such steps gets smaller batches.
+    learning_rate, weight_decay
+        AdamW's η for the network, and its decay of the network's weights. The search
+        leaves them alone, unless they are set to None.
+    embedding_learning_rate, l2
+        η for the embeddings, and λ in their prior: ½ λ ‖V‖² is added to the loss *summed*
+        over the rows, so it holds rare features back most.
+    linear_learning_rate, linear_l2
+        η and λ for the linear weights, in the models that have them.
+    init_scale
+        The standard deviation of the embeddings' random start.
     """
 
     has_linear = False  # does the network read `row.linear`?
+
+    k: int = 16
+    hidden: Sequence[int] = (128, 64)
+    batch_size: int = 256
+    learning_rate: float | None = defaults.NETWORK_RATE
+    weight_decay: float | None = defaults.WEIGHT_DECAY
+    embedding_learning_rate: float | None = None
+    l2: float | None = None
+    linear_learning_rate: float | None = None
+    linear_l2: float | None = None
+    init_scale: float = 0.02
+    average: bool | None = True
+    max_epochs: int = 30
+    tol: float = 3e-4
+
+    def build_network(self, f: int, b: Any, rng: Generator) -> Network:
+        """A new network for f fields, with the bias b."""
+        raise NotImplementedError(
+            f"{type(self).__name__} must define build_network(self, f, b, rng)."
+        )
+
+    def embedding_width(self) -> int:
+        """How many numbers each feature's vector holds."""
+        return self.k
 
     @property
     def network_(self) -> Any:
@@ -93,9 +123,8 @@ class DeepModel(DeepSettings):
     ) -> pd.DataFrame:
         """Fit for all `max_epochs`, and return the losses at points within each epoch."""
         with self._from_scratch():
-            self.classes_ = find_classes(as_labels(y))
-            train, validation = self._data(X, y, reset=True), self._data(X_val, y_val)
-            order = np.arange(len(train.y))
+            _, data, validation = self._parts(X, y, None, X_val, y_val)
+            order = np.arange(len(data.y))
             check_scalar(
                 checks_per_epoch,
                 "checks_per_epoch",
@@ -103,21 +132,15 @@ class DeepModel(DeepSettings):
                 min_val=1,
                 max_val=len(order),
             )
-            self._begin(train, order, pace=0)
-            for _ in range(self.max_epochs):
+            self._prepare(data)
+            self._begin(data, self._given(self._defaults()))
+            for epoch in range(1, self.max_epochs + 1):
                 if self.shuffle:
                     self.rng_.shuffle(order)
                 for part in np.array_split(order, checks_per_epoch):
-                    self._run_epoch(train, part, validation)
+                    run_epoch(self, data.take(part), validation, epoch, self.id_dropout_)
+            self.tables_ = self._snapshot(self.max_epochs)
         return self.history_.rename(index=lambda check: check / checks_per_epoch)
-
-    def _network(self, f: int, b: Any, rng: Generator) -> Network:
-        """A new network for f fields, with the bias b."""
-        raise NotImplementedError
-
-    def _width(self) -> int:
-        """The length of a feature's vector."""
-        return self.k
 
     def _encode(self, X: Any, reset: bool) -> Rows:
         check_table(X)
@@ -141,107 +164,135 @@ class DeepModel(DeepSettings):
             )
         return tuple(map(names.index, columns))
 
-    def _start(self, train: Data, order: NDArray) -> None:
+    def _defaults(self) -> Settings:
+        m = len(self.encoder_.fields_)
+        eta, lam = defaults.for_embeddings(m, defaults.NETWORK_PRIOR)
+        settings = {
+            "learning_rate": defaults.NETWORK_RATE,
+            "weight_decay": defaults.WEIGHT_DECAY,
+            "embedding_learning_rate": eta,
+            "l2": lam,
+        }
+        linear = zip(("linear_learning_rate", "linear_l2"), defaults.for_weights(m))
+        return settings | dict(linear) if self.has_linear else settings
+
+    def _searched(self) -> list[str]:
+        return [name for name in self._defaults() if not name.startswith("linear_")]
+
+    def _start(self, training: Data) -> None:
         n, f = self.encoder_.n_features_, len(self.encoder_.fields_)
-        n_linear = self.n_features_ if self.has_linear else 0
-        self.n_parameters_ = n_linear + n * int(self._width())
-        check_memory(type(self).__name__, self.n_parameters_, copies=4)
-        network = self._network(f, constant(base_logit(train, order)), self.rng_)
-        self.n_parameters_ += network.n_parameters()
+        n_linear, width = self.n_features_ * self.has_linear, int(self.embedding_width())
+        check_memory(type(self).__name__, n_linear + n * width, copies=5)
+        network = self.build_network(f, constant(training.base_logit), self.rng_)
         check_memory(f"{type(self).__name__}'s network", network.n_parameters(), copies=10)
-        batch = int(self.batch_size) * self.n_places_ * max(self._width(), 1)
+        batch = int(self.batch_size) * self.n_places_ * max(width, 1)
         check_memory(f"A batch_size of {self.batch_size:,}", batch, copies=10)
-        self.theta_ = Theta(
-            np.zeros(n_linear, "f4"), self._first_vectors(train, order), network
-        )
-        self.speed_, self.seat_ = 1.0, np.full(self.n_features_, -1, "i4")
-        self.count_, self.n_rows_ = np.zeros(self.n_features_, "i8"), 0
-        self._start_optimisers()
-        self._on_new_rows(train.take(order))
+        V = Table.start(aligned_copy(self._first_vectors()))
+        self.tables_ = Theta(self._linear_table(zeros(n_linear)), V, Learner.start(network))
+        self.n_rows_ = len(training.y)
+        self._count_parameters()
 
-    def _first_vectors(self, train: Data, order: NDArray) -> Any:
-        std = self.init_scale / crowding(len(self.encoder_.fields_))
-        return normal(self.rng_, self.encoder_.n_features_, self._width(), std=std)
-
-    def _start_optimisers(self) -> None:
+    def _count_parameters(self) -> None:
         w, V, network = self.theta_
-        self.w_, self.V_ = Table.start(w[:, None], G=1.0), Table.start(V, G=0.05)
-        self.learner_ = Learner.start(network)
+        self.n_parameters_ = w.size + V.size + network.n_parameters()
 
-    def _on_new_rows(self, train: Data) -> None:
-        if (
-            self.theta_.V is not self.V_.average
-        ):  # early stopping went back to an older model
-            self._start_optimisers()
-        train.rows.count(self.count_)
-        self.n_rows_ += len(train.y)
+    def _first_vectors(self) -> Any:
+        shape = self.encoder_.n_features_, self.embedding_width()
+        return normal(self.rng_, *shape, std=self.init_scale)
 
-    def _epoch(self, train: Data, order: NDArray) -> float:
-        layout, pace = Layout.of(self.network_), self._pace()
-        step, learner, z = training_step(layout), self.learner_, []
-        rates = np.array([pace.eta, pace.decay, RECENCY * self.average], "f4")
-        n_rows = max(len(train.y), self.n_rows_)  # a stream is small only at its start
-        size = min(self.batch_size, max(n_rows // MIN_STEPS, MIN_BATCH))
-        for first in range(0, len(order), size):
-            rows, y, weight = self._batch(train, order[first : first + size])
+    def _linear_table(self, w: NDArray) -> Any:
+        return Table.start(w)
+
+    def _epoch(self, data: Data, epoch: int) -> NDArray:
+        (w, V, learner), layout = self.tables_, Layout.of(self.network_)
+        step, learner = (
+            training_step(layout),
+            learner._replace(average=pack(learner.average)),
+        )
+        eta, decay = self.chosen_["learning_rate"], self.chosen_["weight_decay"]
+        rates = np.array([eta, decay, self.averaging_], "f4")
+        rule = self._rule("embedding_learning_rate", "l2", epoch)
+        N, z = len(data.y), np.empty(len(data.y), "f4")
+        size = min(self.batch_size, max(self.n_rows_ // defaults.MIN_STEPS, defaults.FEW))
+        seat = np.full(self.n_features_, -1, "i4")
+        for first in range(0, N, size):
+            rows, y, weight = self._batch(data.take(slice(first, first + size)))
             # Sparse: look the embeddings up. A short batch is padded with weight 0.
-            inputs = self._look_up(rows, self.batch_size, self.w_.weights, self.V_.weights)
+            inputs = self._look_up(rows, self.batch_size, w.weights, V.weights)
             targets = np.zeros((2, self.batch_size), "f4")
             targets[:, : len(y)] = y, weight
             # Dense: update the network, and get the gradient at its inputs.
             learner, *results = step(learner, inputs, targets, rates)
             logits, d_e, d_linear = map(np.asarray, results)
             # Sparse again: pass that on to the features that the batch used.
-            gradient = sparse_gradient(rows, d_e, d_linear, self.seat_)
-            self._descend(self.V_, gradient.V, gradient, pace.embedding_eta, pace.lam)
+            gradient = table.sparse_gradient(rows, d_e, d_linear, seat)
+            table.update_vectors(V, gradient, rule)
             if self.has_linear:
-                self._update_linear(gradient, pace)
-            z.append(logits[: len(y)].copy())
-        self.learner_ = jax.tree.map(np.array, learner)
-        network = layout.unpack(self.learner_.average.copy())
-        self.theta_ = Theta(self.w_.average[:, 0], self.V_.average, network)
-        return logit_loss(train.y[order], np.concatenate(z), train.weight[order])
+                self._update_linear(gradient, epoch)
+            z[first : first + size] = logits[: len(y)]
+        learner = jax.tree.map(np.array, learner)
+        self.tables_ = Theta(w, V, learner._replace(average=layout.unpack(learner.average)))
+        return z
 
-    def _batch(self, train: Data, which: NDArray) -> Data:
-        """The rows of one training step."""
-        return train.take(which)
+    def _batch(self, data: Data) -> Data:
+        """The rows of one training step, with anything that only training needs."""
+        return data
 
-    def _update_linear(self, gradient: Gradient, pace: Pace) -> None:
-        self._descend(self.w_, gradient.w, gradient, pace.linear_eta, pace.linear_lam)
+    def _update_linear(self, gradient: table.Gradient, epoch: int) -> None:
+        rule = self._rule("linear_learning_rate", "linear_l2", epoch)
+        table.update_weights(self.tables_.w, gradient, rule)
 
-    def _descend(
-        self, table: Table, d: NDArray, at: Gradient, eta: float, lam: float
-    ) -> None:
-        # A feature pays ½ λ ‖v‖² once an epoch, in equal parts each time that it is used.
-        penalty = lam * at.uses / self.count_[at.features]
-        compiled(descend)(
-            tuple(table), at.features, d, penalty, eta, RECENCY * self.average
+    def _rule(self, rate: str, prior: str, epoch: int) -> Rule:
+        eta, lam = np.float32(self.chosen_[rate]), np.float32(self.chosen_[prior] * epoch)
+        return Rule(eta, lam, True, self.averaging_)
+
+    def _calibrate(self, data: Data) -> None:
+        self.network_.b[...] += bias_error(data, self._logits(data.rows))
+
+    def _learn(self, data: Data) -> None:
+        if self.losses_:
+            self.n_rows_ += len(data.y)  # a stream needs small batches only at its start
+        super()._learn(data)
+
+    def _grow(self, X: pd.DataFrame) -> None:
+        if growth := self.encoder_.grow(X):
+            self._add_features(growth, growth)
+
+    def _add_features(self, vectors: tuple, weights: tuple) -> None:
+        """Each is a result of `FieldEncoder.grow`: for V, and for w."""
+        w, V, learner = self.tables_
+        w = w.grown(*weights) if self.has_linear else w
+        self.tables_, self.n_features_ = (
+            Theta(w, V.grown(*vectors), learner),
+            len(weights[0]),
         )
-
-    def _on_stall(self, best: Any) -> None:
-        self.speed_ *= SLOWDOWN
-
-    def _snapshot(self) -> Theta:
-        w, V, network = self.theta_
-        return Theta(w.copy(), V.copy(), network)
+        self._count_parameters()
 
     def _look_up(self, rows: Rows, size: int, w: NDArray, V: NDArray) -> Row:
         shapes = (size, self.n_places_, V.shape[1]), (size,), (size, self.n_places_)
         inputs: list[Any] = [zeros(*shape) for shape in shapes]
-        compiled(look_up)(rows.arrays, w.reshape(-1, 1), V, *inputs)
+        table.look_up(rows, w, V, *inputs)
         return Row(*inputs)
 
     def _apply(self, function: Callable, rows: Rows) -> Any:
         w, V, network = self.theta_
         run, results = for_each_row(Layout.of(network), function), []
-        weights, N = jax.device_put(pack(network)), rows.shape[0]
+        weights, N = jax.device_put(pack(network)), rows.n_rows
         for first in range(0, max(N, 1), SCORING_BATCH):
-            inputs = self._look_up(rows[first : first + SCORING_BATCH], SCORING_BATCH, w, V)
+            batch = rows.take(slice(first, first + SCORING_BATCH))
+            inputs = self._look_up(batch, SCORING_BATCH, w, V)
             results.append(jax.tree.map(np.array, run(weights, inputs)))
         return jax.tree.map(lambda *parts: np.concatenate(parts)[:N], *results)
 
     def _logits(self, rows: Rows) -> NDArray:
         return self._apply(operator.call, rows)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_counts(self, "k", "batch_size")
+        check_widths(self, "hidden")
+        check_amounts(self, "learning_rate", "embedding_learning_rate", "weight_decay")
+        check_amounts(self, "linear_learning_rate", "l2", "linear_l2", "init_scale")
 
 
 def check_table(X: Any) -> None:

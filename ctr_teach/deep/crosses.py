@@ -6,9 +6,9 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
-from ctr_teach.deep.rows import runs
 from ctr_teach.features import FieldEncoder
 from ctr_teach.features.cells import Entries
+from ctr_teach.features.rows import runs
 
 
 class Cross:
@@ -18,12 +18,33 @@ class Cross:
         self, group: tuple[int, ...], encoder: FieldEncoder, fields: list[Entries]
     ) -> None:
         self.group, self.columns = group, [list(encoder.fields_)[a] for a in group]
-        self.offsets = encoder.offsets_[list(group)]
-        self.sizes = np.diff(encoder.offsets_)[list(group)].tolist()
+        self._measure(encoder)
+        self.keys = self._frequent(encoder, fields)
+
+    def grow(self, encoder: FieldEncoder, fields: list[Entries], moved: NDArray) -> NDArray:
+        """Add these rows' frequent combinations. Returns each one's old slot, or −1.
+
+        The encoder has grown: its feature j is now `moved[j]`, or gone if that is −1.
+        """
+        slots = np.unravel_index(self.keys, self.sizes)
+        features = np.array([moved[first + s] for first, s in zip(self.offsets, slots)])
+        kept = np.flatnonzero((features >= 0).all(axis=0))
+        self._measure(encoder)
+        old = np.ravel_multi_index(features[:, kept] - self.offsets[:, None], self.sizes)
+        self.keys = np.union1d(old, self._frequent(encoder, fields))
+        source = np.full(len(self.keys), -1)
+        source[np.searchsorted(self.keys, old)] = kept
+        return source
+
+    def _measure(self, encoder: FieldEncoder) -> None:
+        self.offsets = encoder.offsets_[list(self.group)]
+        self.sizes = np.diff(encoder.offsets_)[list(self.group)].tolist()
         if prod(self.sizes) >= 2**63:
             raise ValueError(f"{self.columns} have too many combinations to cross.")
+
+    def _frequent(self, encoder: FieldEncoder, fields: list[Entries]) -> NDArray:
         keys, counts = np.unique(self._combine(fields)[0], return_counts=True)
-        self.keys = keys[counts >= encoder.min_count]
+        return keys[counts >= encoder.min_count]
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -56,7 +56,7 @@ class DCN(DeepModel):
 
     depth: int = 2
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         d = f * self.k
         layers = [
             VectorCrossLayer(output_weights(d, rng), constant(0, d))

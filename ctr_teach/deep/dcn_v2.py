@@ -10,8 +10,7 @@ from ctr_teach.deep.base import DeepModel
 from ctr_teach.deep.dcn import DCNNetwork
 from ctr_teach.deep.layers import Linear, Tower, normal
 from ctr_teach.deep.network import Network
-from ctr_teach.deep.settings import PRODUCTS_IN_LAYERS, check_choice
-from ctr_teach.estimator.checks import check_counts
+from ctr_teach.estimator.checks import check_choice, check_counts
 
 
 class CrossLayer(eqx.Module):
@@ -46,13 +45,11 @@ class DCNv2(DeepModel):
         "parallel": the MLP reads the embeddings. "stacked": it reads the last cross layer.
     """
 
-    paces = PRODUCTS_IN_LAYERS
-
     depth: int = 2
     rank: int | None = None
     structure: str = "parallel"
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         d, r = f * self.k, self.rank
         layers = [
             CrossLayer(

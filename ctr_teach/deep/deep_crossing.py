@@ -40,12 +40,14 @@ class DeepCrossing(DeepModel):
     Departure from the paper: every field is embedded, however few values it has.
     """
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         d = f * self.k
+        # The units start loud and the output quiet. Otherwise the path that skips them
+        # fits each id's own effect, and overfits, before they find an interaction.
         units = [
-            ResidualUnit(Linear(d, width, rng), Linear(width, d, rng, gain=0.1))
+            ResidualUnit(Linear(d, width, rng, 2**0.5), Linear(width, d, rng, gain=3))
             for width in self.hidden
         ]
-        return DeepCrossingNetwork(
-            b, constant(0.1, f, self.k), units, output_weights(d, rng)
-        )
+        # Near 0, a few early steps switch a whole field's ReLUs off for good.
+        embedding_bias = constant(1, f, self.k)
+        return DeepCrossingNetwork(b, embedding_bias, units, output_weights(d, rng) / 3)

@@ -10,7 +10,6 @@ from numpy.random import Generator
 from ctr_teach.deep.base import DeepModel
 from ctr_teach.deep.layers import Tower, bi_interaction
 from ctr_teach.deep.network import Network, Row
-from ctr_teach.deep.settings import PRODUCTS_IN_LOGIT
 
 
 class DeepFMNetwork(Network):
@@ -39,12 +38,11 @@ class DeepFM(DeepModel):
     """
 
     has_linear = True
-    paces = PRODUCTS_IN_LOGIT
 
     shared: bool = True
 
-    def _width(self) -> int:
+    def embedding_width(self) -> int:
         return self.k if self.shared else 2 * self.k
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         return DeepFMNetwork(b, Tower(f * self.k, self.hidden, rng), self.shared)

@@ -23,7 +23,7 @@ class Dice(eqx.Module):
     mean: Array  # running statistics, which are measured and not learned
     variance: Array
 
-    def __call__(self, x: Array, batch: "Batch | None" = None, mask: Any = 1.0) -> Array:
+    def __call__(self, x: Array, batch: Batch | None = None, mask: Any = 1.0) -> Array:
         if batch is None:  # prediction: a row's score must not depend on its neighbours
             mean, variance = self.mean, self.variance
         else:

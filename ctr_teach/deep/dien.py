@@ -9,15 +9,14 @@ import numpy as np
 from jax import Array
 from jax.nn import sigmoid, softplus
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from ctr_teach.deep.dice import Batch
 from ctr_teach.deep.history import HistoryModel, HistoryNetwork
 from ctr_teach.deep.layers import constant, normal
 from ctr_teach.deep.network import Network, Row
-from ctr_teach.deep.rows import Rows, runs
-from ctr_teach.estimator import Data
 from ctr_teach.estimator.checks import check_amounts
+from ctr_teach.features.rows import Rows, runs
+from ctr_teach.training.data import Data
 
 
 class AUGRU(eqx.Module):
@@ -91,7 +90,7 @@ class DIEN(HistoryModel):
 
     auxiliary_weight: float = 1.0
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         return DIENNetwork(
             b,
             **self._shared(f, rng),
@@ -105,27 +104,21 @@ class DIEN(HistoryModel):
     def _n_places(self, f: int) -> int:
         return f + 2 * self.max_length  # the last T are for the decoys
 
-    def _batch(self, train: Data, which: NDArray) -> Data:
+    def _batch(self, data: Data) -> Data:
         """Give each step a decoy, by shuffling the items of the batch's histories."""
-        rows, y, weight = train.take(which)
         if not self.auxiliary_weight:
-            return Data(rows, y, weight)
+            return data
+        rows, y, weight = data
         length = rows.stop - rows.start
         at = runs(rows.start, length)
         copies = 1 + (rows.place[at] >= self.network_.f)
         ends, at = np.cumsum(copies), np.repeat(at, copies)
-        index, value, place = rows.index[at], rows.value[at], rows.place[at]
+        index, value, place = rows.feature[at], rows.value[at], rows.place[at]
         decoys = ends[copies == 2] - 1
         index[decoys] = self.rng_.permutation(index[decoys])
         place[decoys] += self.network_.T
         stop = ends[np.cumsum(length) - 1]
         return Data(Rows(np.r_[0, stop[:-1]], stop, index, value, place), y, weight)
-
-    def _on_new_rows(self, train: Data) -> None:
-        """Count the decoys as uses too, or the L2 penalty would be paid twice."""
-        N = len(train.y)
-        for which in np.array_split(np.arange(N), 1 + N // 65_536):
-            super()._on_new_rows(self._batch(train, which))
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

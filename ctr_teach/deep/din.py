@@ -11,7 +11,7 @@ from ctr_teach.deep.dice import Batch, DiceTower
 from ctr_teach.deep.history import HistoryModel, HistoryNetwork
 from ctr_teach.deep.layers import constant
 from ctr_teach.deep.network import Network, Row
-from ctr_teach.deep.settings import check_choice, check_widths
+from ctr_teach.estimator.checks import check_choice, check_widths
 
 
 class MeanNetwork(HistoryNetwork):
@@ -54,7 +54,7 @@ class DIN(HistoryModel):
     pooling: str = "attention"
     attention_hidden: Sequence[int] = (16,)
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         shared = self._shared(f, rng)
         if self.pooling == "mean":
             return MeanNetwork(b, **shared)

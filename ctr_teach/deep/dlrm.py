@@ -8,13 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from ctr_teach.deep.base import DeepModel
 from ctr_teach.deep.layers import MLP, Tower, constant, inner_products, n_pairs
 from ctr_teach.deep.network import Network, Row
-from ctr_teach.deep.settings import PRODUCTS_IN_LAYERS, check_widths
-from ctr_teach.estimator import Data
+from ctr_teach.estimator.checks import check_widths
 
 
 class DLRMNetwork(Network):
@@ -44,11 +42,9 @@ class DLRM(DeepModel):
         The hidden widths of the MLP for the numbers. A last layer of width k follows.
     """
 
-    paces = PRODUCTS_IN_LAYERS
-
     bottom: Sequence[int] = (64,)
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         fields = self.encoder_.fields_.values()
         dense = tuple(a for a, field in enumerate(fields) if field.kind == "raw")
         bottom = MLP(len(dense), (*self.bottom, self.k) if dense else (self.k,), rng)
@@ -56,8 +52,8 @@ class DLRM(DeepModel):
         top = Tower(self.k + n_pairs(1 + f - len(dense)), self.hidden, rng)
         return DLRMNetwork(b, bottom, top, dense)
 
-    def _start(self, train: Data, order: NDArray) -> None:
-        super()._start(train, order)
+    def _count_parameters(self) -> None:
+        super()._count_parameters()
         self.n_parameters_ -= len(self.network_.dense) * self.k  # their rows of V go unused
 
     def _check_parameters(self) -> None:

@@ -22,5 +22,5 @@ class DNNNetwork(Network):
 class DNN(DeepModel):
     """Lay the fields' embeddings end to end, and let an MLP find the interactions."""
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         return DNNNetwork(b, Tower(f * self.k, self.hidden, rng))

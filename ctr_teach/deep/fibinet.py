@@ -12,8 +12,7 @@ from numpy.random import Generator
 from ctr_teach.deep.base import DeepModel
 from ctr_teach.deep.layers import MLP, Tower, constant, n_pairs, normal
 from ctr_teach.deep.network import Network, Row
-from ctr_teach.deep.settings import PRODUCTS_IN_LAYERS, check_choice
-from ctr_teach.estimator.checks import check_counts
+from ctr_teach.estimator.checks import check_choice, check_counts
 
 
 class Bilinear(eqx.Module):
@@ -59,7 +58,6 @@ class FiBiNET(DeepModel):
         The gate's hidden layer has f // reduction units, and at least one.
     """
 
-    paces = PRODUCTS_IN_LAYERS
     has_linear = True
 
     k: int = 8
@@ -67,7 +65,7 @@ class FiBiNET(DeepModel):
     bilinear: str = "all"
     reduction: int = 3
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         senet = MLP(f, (max(f // self.reduction, 1), f), rng)
         senet = eqx.tree_at(lambda mlp: mlp.layers[-1].b, senet, constant(1, f))
         k, copies = self.k, {"all": (), "each": (f,), "pair": (n_pairs(f),)}[self.bilinear]

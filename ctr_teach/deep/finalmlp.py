@@ -68,7 +68,7 @@ class FinalMLP(DeepModel):
     context: tuple[Sequence[Hashable], Sequence[Hashable]] = ((), ())
     heads: int = 4
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         first, second = (self._stream(f, columns, rng) for columns in self.context)
         d, chunk = self.hidden[-1], self.hidden[-1] // self.heads
         W = normal(rng, self.heads, chunk, chunk, std=(d * chunk) ** -0.5)

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 from jax import Array
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from ctr_teach.classic import FM
 from ctr_teach.deep.base import DeepModel
 from ctr_teach.deep.dnn import DNNNetwork
 from ctr_teach.deep.layers import Tower
 from ctr_teach.deep.network import Network
-from ctr_teach.estimator import Data
+from ctr_teach.training.data import Data
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -37,17 +36,21 @@ class FNN(DeepModel):
 
     pretrain: bool = True
 
-    def _first_vectors(self, train: Data, order: NDArray) -> Any:
-        rows, y, weight = train.take(order)
+    def _prepare(self, training: Data) -> None:
+        rows, y, weight = training
         self.fm_ = None
-        if not self.pretrain or y.min() == y.max():
-            return super()._first_vectors(train, order)
-        self.fm_ = FM(k=self.k, random_state=int(self.rng_.integers(2**31)), progress=False)
-        self.fm_.fit(rows.matrix(self.n_features_), y, weight)
+        if self.pretrain and y.min() < y.max():
+            seed = int(self.rng_.integers(2**31))
+            self.fm_ = FM(k=self.k, random_state=seed, progress=False)
+            self.fm_.fit(rows.matrix(self.n_features_), y, weight)
+
+    def _first_vectors(self) -> Any:
+        if self.fm_ is None:
+            return super()._first_vectors()
         return np.column_stack([self.fm_.theta_.w, self.fm_.theta_.V])  # eq. 5: (n, 1 + k)
 
-    def _width(self) -> int:
+    def embedding_width(self) -> int:
         return 1 + self.k
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         return DNNNetwork(b, Tower(f * (1 + self.k), self.hidden, rng, "tanh"))

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from ctr_teach.deep.base import DeepModel, check_table
 from ctr_teach.deep.dice import Batch, DiceTower
 from ctr_teach.deep.network import Network, Row
-from ctr_teach.deep.rows import Rows, lay_out, runs
 from ctr_teach.estimator.checks import check_counts
 from ctr_teach.features.cells import Entries, is_multi_valued, read_ids
-from ctr_teach.features.fields import Hashed, Vocabulary
+from ctr_teach.features.fields import Hashed, Vocabulary, count_ids
 from ctr_teach.features.histories import read_histories
+from ctr_teach.features.rows import Rows, lay_out, runs
 
 MAX_LENGTH = 10_000
 
@@ -80,10 +80,6 @@ class HistoryModel(DeepModel):
     history: Hashable = "history"
     max_length: int = 20
     hidden: Sequence[int] = (64, 32)
-    learning_rate: float = 0.02
-    embedding_learning_rate: float = 0.3  # gentler: an item recurs in T rows' histories
-    l2: float = 4.0
-    weight_decay: float = 0.1
     init_scale: float = 0.1
 
     def _shared(self, f: int, rng: Generator) -> dict[str, Any]:
@@ -114,32 +110,48 @@ class HistoryModel(DeepModel):
         steps = places, self.encoder_.offsets_[a], past._replace(slot=slots[past.slot])
         return lay_out([*self._columns(fields, reset), steps], len(X))  # type: ignore[list-item]
 
-    def _hold_out(self, y: NDArray) -> tuple[NDArray, NDArray]:
+    def _hold_out(self, y: NDArray, bundle: NDArray) -> tuple[NDArray, NDArray]:
         """Validate on the last rows: later histories give a random row's label away."""
-        train, held = super()._hold_out(y)
-        if len(np.unique(y[len(train) :])) < 2:  # sorted by label, so not in time order
-            return train, held
-        return np.arange(len(train)), np.arange(len(train), len(y))
+        at_random = super()._hold_out(y, bundle)
+        n_bundles = bundle.max() + 1
+        late = bundle >= n_bundles - len(np.unique(bundle[at_random[1]]))
+        # If they hold none or most of one label, the rows are sorted by label, not time.
+        most = (1 + self.validation_fraction) / 2
+        if not all(0 < late[y == label].mean() < most for label in np.unique(y)):
+            return at_random
+        return np.flatnonzero(~late), np.flatnonzero(late)
+
+    def _grow(self, X: pd.DataFrame) -> None:
+        self._check_columns(X)
+        browsed = self._browsed(
+            X[self.candidate], *read_histories(X[self.history], self.max_length_)
+        )
+        if growth := self.encoder_.grow(X, also={self.candidate: browsed}):
+            self._add_features(growth, growth)
 
     def _n_places(self, f: int) -> int:
         return f + self.max_length
 
     def _adopt(self, candidates: pd.Series, ids: list[str], past: Entries) -> None:
-        """Give vectors to the frequent items that were browsed but never offered.
-
-        The others are counted as candidates only. One click recurs in T histories, so
-        counting those would leave the slot for rare items with nothing but non-clicks.
-        """
+        """Give vectors to the frequent items that were browsed but never offered."""
         field = self.encoder_.fields_[self.candidate]
         if not isinstance(field, Vocabulary | Hashed):
             raise ValueError(
                 f"The candidate column {self.candidate!r} is read as numbers, not ids. "
                 f"Pass encoder=FieldEncoder(categorical=[{self.candidate!r}])."
             )
-        counts = pd.Series(np.bincount(past.slot), index=ids).groupby(level=0).sum()
-        offered = read_ids(candidates)[0]
-        frequent = counts.index[counts >= self.encoder_.min_count]
-        self.encoder_.add_ids(self.candidate, frequent.difference(offered))
+        self.encoder_.admit(self.candidate, self._browsed(candidates, ids, past))
+
+    def _browsed(
+        self, candidates: pd.Series, ids: list[str], past: Entries
+    ) -> dict[str, int]:
+        """How often each item that was never offered occurs in the histories.
+
+        The others are counted as candidates only. One click recurs in T histories, so
+        counting those would leave the slot for rare items with nothing but non-clicks.
+        """
+        counts = count_ids(ids, past)
+        return {id_: counts[id_] for id_ in sorted(counts.keys() - read_ids(candidates)[0])}
 
     def _check_columns(self, X: Any) -> None:
         check_table(X)

@@ -15,6 +15,8 @@ from jax import Array
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
+from ctr_teach.training.defaults import RECENCY
+
 
 class Row(NamedTuple):
     """One impression, as a network sees it."""
@@ -33,7 +35,7 @@ class Network(eqx.Module):
         """The logit z."""
         raise NotImplementedError
 
-    def train_batch(self, rows: Row, real: Array) -> tuple[Array, Any, "Network | None"]:
+    def train_batch(self, rows: Row, real: Array) -> tuple[Array, Any, Network | None]:
         """A batch's logits in training. `real` is False for the rows that only pad it.
 
         Also returns each row's auxiliary loss and, if the network keeps running
@@ -52,7 +54,7 @@ class Layout(NamedTuple):
     shapes: tuple[tuple[int, ...], ...]
 
     @classmethod
-    def of(cls, network: Network) -> "Layout":
+    def of(cls, network: Network) -> Layout:
         leaves, structure = jax.tree.flatten(network)
         return cls(structure, tuple(leaf.shape for leaf in leaves))
 
@@ -71,17 +73,25 @@ def pack(network: Network, xp: Any = np) -> Any:
 
 
 class Learner(NamedTuple):
-    """The network's weights during training."""
+    """The network during training. It does for a network what `Table` does for vectors."""
 
-    weights: Array
-    adam: optax.ScaleByAdamState
-    average: Array  # a running mean of `weights`, which is what predicts
+    weights: Any  # the latest values, packed
+    state: Any  # AdamW's
+    average: Any  # a running mean of the weights: packed in a pass, and else a `Network`
 
     @classmethod
-    def start(cls, network: Network) -> "Learner":
+    def start(cls, network: Network) -> Learner:
         weights = pack(network)
-        moments = np.zeros_like(weights), np.zeros_like(weights)
-        return cls(weights, optax.ScaleByAdamState(np.int32(0), *moments), weights.copy())
+        shapes = jax.eval_shape(optax.adamw(0.0).init, weights)
+        state = jax.tree.map(lambda array: np.zeros(array.shape, array.dtype), shapes)
+        return cls(weights[:0], state, network)
+
+    def ready(self, averaging: bool) -> Learner:
+        keep = averaging and len(self.weights)
+        return self if keep else self._replace(weights=pack(self.average))
+
+    def snapshot(self, epochs: int) -> Learner:
+        return self._replace(weights=np.zeros(0, "f4"))  # a pass changes nothing in place
 
 
 def keep_compiled_code() -> None:
@@ -105,16 +115,17 @@ def training_step(layout: Layout) -> Callable:
         return weight @ losses, (z, weights if refreshed is None else pack(refreshed, jnp))
 
     def step(learner: Learner, rows: Row, targets: Array, rates: Array) -> Any:
-        (y, weight), (eta, decay, c) = targets, rates
+        (y, weight), (eta, decay, averaging) = targets, rates
         gradients = jax.grad(loss, argnums=(0, 1), has_aux=True)
         (d_weights, d_rows), (z, weights) = gradients(learner.weights, rows, y, weight)
-        direction, adam = optax.scale_by_adam().update(d_weights, learner.adam)
         # The bias comes first, and running statistics have no gradient: neither decays.
-        decays = (jnp.arange(len(weights)) > 0) & (adam.nu > 0)
-        weights = weights - eta * (direction + decay * decays * weights)
-        share = jnp.where(c > 0, c / (c - 1 + adam.count), 1)
-        average = learner.average + share * (weights - learner.average)
-        return Learner(weights, adam, average), z, d_rows.e, d_rows.linear
+        decays = (jnp.arange(len(weights)) > 0) & (learner.state[0].nu > 0)
+        adamw = optax.adamw(eta, weight_decay=decay * decays)
+        change, state = adamw.update(d_weights, learner.state, weights)
+        weights = optax.apply_updates(weights, change)
+        share = jnp.where(averaging, RECENCY / (RECENCY - 1 + state[0].count), 1)
+        average = optax.incremental_update(weights, learner.average, share)
+        return Learner(weights, state, average), z, d_rows.e, d_rows.linear
 
     return jax.jit(step, donate_argnums=0)
 

@@ -9,7 +9,6 @@ from numpy.random import Generator
 from ctr_teach.deep.base import DeepModel
 from ctr_teach.deep.layers import Tower, bi_interaction
 from ctr_teach.deep.network import Network, Row
-from ctr_teach.deep.settings import PRODUCTS_IN_LAYERS
 
 
 class NFMNetwork(Network):
@@ -28,10 +27,9 @@ class NFM(DeepModel):
     Departures from the paper: log loss in place of squared loss, and no batch norm.
     """
 
-    paces = PRODUCTS_IN_LAYERS
     has_linear = True
 
     hidden: Sequence[int] = (64,)
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         return NFMNetwork(b, Tower(self.k, self.hidden, rng))

@@ -10,7 +10,6 @@ from numpy.random import Generator
 from ctr_teach.deep.base import DeepModel
 from ctr_teach.deep.layers import Tower, n_pairs
 from ctr_teach.deep.network import Network, Row
-from ctr_teach.deep.settings import PRODUCTS_IN_LAYERS
 
 
 class ONNNetwork(Network):
@@ -32,12 +31,11 @@ class ONN(DeepModel):
     Departure from the paper: no batch norm.
     """
 
-    paces = PRODUCTS_IN_LAYERS[0]._replace(embedding_eta=0.3), PRODUCTS_IN_LAYERS[1]
-
     k: int = 4
+    init_scale: float = 0.1  # or the products are too faint beside the copies
 
-    def _width(self) -> int:
+    def embedding_width(self) -> int:
         return len(self.encoder_.fields_) * self.k
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         return ONNNetwork(b, Tower(f * self.k + n_pairs(f), self.hidden, rng))

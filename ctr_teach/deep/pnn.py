@@ -10,7 +10,7 @@ from numpy.random import Generator
 from ctr_teach.deep.base import DeepModel
 from ctr_teach.deep.layers import Tower, inner_products, n_pairs
 from ctr_teach.deep.network import Network, Row
-from ctr_teach.deep.settings import PRODUCTS_IN_LAYERS, check_choice
+from ctr_teach.estimator.checks import check_choice
 
 
 class PNNNetwork(Network):
@@ -40,11 +40,9 @@ class PNN(DeepModel):
         "inner" (IPNN) or "outer" (OPNN).
     """
 
-    paces = PRODUCTS_IN_LAYERS
-
     product: str = "inner"
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         products = n_pairs(f) if self.product == "inner" else self.k**2
         return PNNNetwork(b, Tower(f * self.k + products, self.hidden, rng), self.product)
 

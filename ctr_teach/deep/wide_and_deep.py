@@ -8,19 +8,18 @@ import numpy as np
 import pandas as pd
 from jax import Array
 from numpy.random import Generator
+from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from ctr_teach.deep.base import DeepModel
 from ctr_teach.deep.crosses import Cross
-from ctr_teach.deep.layers import (
-    Tower,
-)
+from ctr_teach.deep.layers import Tower
 from ctr_teach.deep.network import Network, Row
-from ctr_teach.deep.rows import NOWHERE
-from ctr_teach.deep.settings import Pace, check_choice
-from ctr_teach.deep.table import Gradient
-from ctr_teach.estimator.checks import check_amounts
+from ctr_teach.deep.table import Gradient, update_leaders
+from ctr_teach.estimator.checks import check_amounts, check_choice
 from ctr_teach.features.cells import Entries
+from ctr_teach.features.rows import NOWHERE
+from ctr_teach.training.leader import LeaderRule, LeaderTable
 
 DEFAULT_COLUMNS = 8  # at most 28 crosses
 
@@ -72,26 +71,32 @@ class WideAndDeep(DeepModel):
         names = np.concatenate([names, *(cross.names(names) for cross in self.crosses_)])
         return pd.Series(self.theta_.w, index=names[: len(self.theta_.w)], name="w")
 
-    def _update_linear(self, gradient: Gradient, pace: Pace) -> None:
-        """FTRL-Proximal (McMahan et al. 2013, algorithm 1), a batch at a time."""
-        j, g, alpha = gradient.features, gradient.w[:, 0], pace.linear_eta
-        w, G = self.w_.weights[:, 0], self.w_.G
-        before, G[j] = np.sqrt(G[j]), G[j] + g**2
-        after = np.sqrt(G[j])
-        z = self.z_[j] = self.z_[j] + g - (after - before) / alpha * w[j]
-        excess = np.sign(z) * np.maximum(np.abs(z) - self.l1, 0)  # exactly 0 if |z| ≤ λ₁
-        w[j] = -excess / ((1 + after) / alpha + pace.linear_lam)
-        self.w_.average[j, 0] = w[j]  # a running mean would blur those zeros
+    def _linear_table(self, w: NDArray) -> LeaderTable:
+        return LeaderTable.start(w)
 
-    def _start_optimisers(self) -> None:
-        super()._start_optimisers()
-        w, pace = self.theta_.w, self._pace()
-        self.w_.G[:] = 0
-        self.z_ = -w * (1 / pace.linear_eta + pace.linear_lam) - np.sign(w) * self.l1
+    def _leader_rule(self) -> LeaderRule:
+        eta, l2 = self.chosen_["linear_learning_rate"], self.chosen_["linear_l2"]
+        return LeaderRule(*np.array([eta, 1, self.l1, l2], np.float32))
 
-    def _pace(self) -> Pace:
-        """FTRL's weights are a function of α: cutting it would shrink them all."""
-        return super()._pace()._replace(linear_eta=self._first_pace().linear_eta)
+    def _update_linear(self, gradient: Gradient, epoch: int) -> None:
+        update_leaders(self.tables_.w, gradient, self._leader_rule())
+
+    def _grow(self, X: pd.DataFrame) -> None:
+        """The crosses' weights follow the features' in w, and gain combinations too."""
+        first = self.encoder_.n_features_
+        vectors = self.encoder_.grow(X) or (np.arange(first), np.zeros(first, bool))
+        fields, (source, is_new) = self.encoder_.entries(X), vectors
+        moved = np.full(first, -1)
+        moved[source[~is_new]] = np.flatnonzero(~is_new)
+        parts = [source]
+        for cross in self.crosses_:
+            size = len(cross)
+            old = cross.grow(self.encoder_, fields, moved)
+            parts.append(np.where(old < 0, -1, first + old))
+            first += size
+        source = np.concatenate(parts)
+        self._add_features(vectors, (source, np.append(is_new, source[len(is_new) :] < 0)))
+        self.theta_.w[source[: len(self.theta_.w)] < 0] = 0
 
     def _columns(
         self, fields: list[Entries], reset: bool
@@ -114,10 +119,10 @@ class WideAndDeep(DeepModel):
         plain = [a for a in largest if fields[a].value is None]
         return list(combinations(sorted(plain[:DEFAULT_COLUMNS]), 2))
 
-    def _width(self) -> int:
+    def embedding_width(self) -> int:
         return 0 if self.parts == "wide" else self.k
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         wide_only = self.parts == "wide"
         return WideAndDeepNetwork(
             b, None if wide_only else Tower(f * self.k, self.hidden, rng)

@@ -11,7 +11,6 @@ from numpy.random import Generator
 from ctr_teach.deep.base import DeepModel
 from ctr_teach.deep.layers import MLP, LayerNorm, Linear, Tower, normal
 from ctr_teach.deep.network import Network, Row
-from ctr_teach.deep.settings import PRODUCTS_IN_LOGIT
 from ctr_teach.estimator.checks import check_counts
 
 
@@ -59,13 +58,11 @@ class Wukong(DeepModel):
         The number of columns to which Y compresses the f × f inner products.
     """
 
-    paces = PRODUCTS_IN_LOGIT  # layer norm magnifies small embeddings, and their noise
-
     hidden: Sequence[int] = (64,)
     depth: int = 2
     rank: int = 8
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         layers = [self._layer(f, rng) for _ in range(self.depth)]
         return WukongNetwork(b, layers, Tower(f * self.k, self.hidden, rng))
 
@@ -77,7 +74,7 @@ class Wukong(DeepModel):
             mlp=MLP(products, self.hidden, rng),
             out=Linear([products, *self.hidden][-1], (f - f // 2) * self.k, rng, gain=0.1),
             W_L=normal(rng, f // 2, f, std=f**-0.5),
-            norm=LayerNorm(self.k),
+            norm=LayerNorm(self.k, scale=0.1),  # at 1, the first logits are loud noise
         )
 
     def _check_parameters(self) -> None:

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from ctr_teach.deep.base import DeepModel
 from ctr_teach.deep.layers import Tower, normal, output_weights
 from ctr_teach.deep.network import Network, Row
-from ctr_teach.deep.settings import PRODUCTS_IN_LOGIT, check_widths
+from ctr_teach.estimator.checks import check_widths
 
 
 class CIN(eqx.Module):
@@ -57,11 +57,10 @@ class XDeepFM(DeepModel):
     """
 
     has_linear = True
-    paces = PRODUCTS_IN_LOGIT
 
     maps: Sequence[int] = (16, 16)
 
-    def _network(self, f: int, b: Array, rng: Generator) -> Network:
+    def build_network(self, f: int, b: Array, rng: Generator) -> Network:
         sizes = pairwise([f, *self.maps])
         cin = CIN([normal(rng, H, f, H_next, std=(H * f) ** -0.5) for H, H_next in sizes])
         deep = Tower(f * self.k, self.hidden, rng) if self.hidden else None

@@ -1,7 +1,6 @@
-"""What every model shares: scikit-learn's interface, input checks and the fit loop."""
+"""What every model shares: scikit-learn's interface and the input checks."""
 
-from ctr_teach.estimator.base import ClickModel, Data
+from ctr_teach.estimator.base import ClickModel
 from ctr_teach.estimator.checks import check_memory
-from ctr_teach.estimator.epochs import EpochModel
 
-__all__ = ["ClickModel", "Data", "EpochModel", "check_memory"]
+__all__ = ["ClickModel", "check_memory"]

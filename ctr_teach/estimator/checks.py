@@ -53,8 +53,8 @@ def as_clicks(labels: NDArray, classes: NDArray) -> NDArray:
 def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray:
     """One finite, non-negative weight per row."""
     if sample_weight is None:
-        return np.ones(n_rows, np.float32)
-    weight = np.array(np.asarray(sample_weight), np.float32)
+        return np.ones(n_rows)
+    weight = np.array(np.asarray(sample_weight), float)
     if weight.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weight.shape}, expected ({n_rows},).")
     if not (np.isfinite(weight) & (weight >= 0)).all():
@@ -78,6 +78,22 @@ def check_amounts(model: Any, *names: str) -> None:
             isinstance(value, Real) and 0 <= float(value) < np.inf
         ):
             raise ValueError(f"{name} must be a finite number >= 0, got {value!r}.")
+
+
+def check_widths(model: Any, *names: str) -> None:
+    """Each named setting must list the widths of some layers."""
+    for name in names:
+        widths = getattr(model, name)
+        if not isinstance(widths, tuple | list) or not all(
+            isinstance(width, Integral) and int(width) > 0 for width in widths
+        ):
+            raise ValueError(f"{name} must list widths, like (64, 32); got {widths!r}.")
+
+
+def check_choice(model: Any, name: str, *choices: str) -> None:
+    """The named setting must be one of `choices`."""
+    if (value := getattr(model, name)) not in choices:
+        raise ValueError(f"{name} must be one of {choices}, got {value!r}.")
 
 
 def check_memory(model: str, n_parameters: int, copies: float) -> None:

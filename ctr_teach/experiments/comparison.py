@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from ctr_teach import metrics
 from ctr_teach.experiments.novelty import KINDS, Pair
 from ctr_teach.experiments.split import Split
-from ctr_teach.experiments.tuning import Fit
 from ctr_teach.metrics import Interval, mean_interval, paired_interval
+from ctr_teach.training.search import Settings
 
 MEASURES = ["log_loss", "normalised_entropy", "auc", "calibration"]
 
@@ -38,11 +38,20 @@ def verdict(gap: Interval) -> str:
     return "better" if gap.high < 0 else "worse" if gap.low > 0 else "tie"
 
 
+class Fit(NamedTuple):
+    """What is kept of one fitted model."""
+
+    dials: Settings  # its rates and penalties
+    p: NDArray  # on the test rows; the search never looks at it
+    parameters: float
+    seconds: float  # of CPU time
+
+
 class Entry(NamedTuple):
     """One model's part in a comparison."""
 
-    trials: list[Fit]  # on the first seed, in the order tried
-    fits: list[Fit]  # of the best trial's settings, one per seed
+    trials: list[tuple[Settings, float, bool]]  # with the validation loss, and if chosen
+    fits: list[Fit]  # of the chosen settings, one per seed
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,6 +70,8 @@ class Comparison:
         The row numbers of the three parts, and the test rows' labels.
     cross
         The two columns by whose crosses `by_cross` divides the test rows, if any.
+    repeats
+        How many rows seem to be copies of other rows.
     """
 
     entries: dict[str, Entry]
@@ -76,6 +87,7 @@ class Comparison:
     group: NDArray | None
     cross: Pair | None
     novelty: NDArray | None
+    repeats: int = 0
 
     def predictions(self, model: str) -> NDArray:
         """Click probabilities, with a row per seed and a column per test row."""
@@ -131,11 +143,11 @@ class Comparison:
 
     @property
     def trials(self) -> pd.DataFrame:
-        """Every setting that was fitted, its validation loss, and whether it was chosen."""
+        """Every setting tried, its mean validation loss, and whether it was chosen."""
         rows = [
-            (name, number, fit.settings, fit.validation_loss, fit is entry.fits[0])
+            (name, number, *trial)
             for name, entry in self.entries.items()
-            for number, fit in enumerate(entry.trials, start=1)
+            for number, trial in enumerate(entry.trials, start=1)
         ]
         columns = ["model", "trial", "settings", "validation_loss", "chosen"]
         return pd.DataFrame(rows, columns=columns)
@@ -158,12 +170,26 @@ class Comparison:
 
     @property
     def notes(self) -> list[str]:
-        """What to know before trusting the table: odd columns, and failed models."""
+        """What to know before trusting the table: odd columns, copies, failed models."""
         odd = self.columns[self.columns["note"] != ""]
         return [
             f"Column {name!r} was {'used' if features else 'left out'} ({note})."
             for name, _, features, note in odd.itertuples()
-        ] + [f"{name} failed. {why}" for name, why in self.failures.items()]
+        ] + self.warnings
+
+    @property
+    def warnings(self) -> list[str]:
+        """The notes that are not about a column."""
+        failed = [f"{name} failed. {why}" for name, why in self.failures.items()]
+        copies = (
+            f"{self.repeats:,} rows repeat another row and its label, far more often than "
+            "chance explains: were impressions logged twice? "
+        ) + (
+            "Each row stayed in the same part as its copies."
+            if self.split_by == "at random"
+            else "The split may have put copies in different parts."
+        )
+        return [copies] * bool(self.repeats) + failed
 
     def __repr__(self) -> str:
         return "\n".join([self.table.round(4).to_string(), *self.notes])

@@ -16,12 +16,13 @@ from ctr_teach.datasets.readers import parse_times
 from ctr_teach.estimator import ClickModel
 from ctr_teach.estimator.checks import as_clicks, as_labels, find_classes
 from ctr_teach.experiments import jobs
-from ctr_teach.experiments.comparison import Comparison, Entry
+from ctr_teach.experiments.comparison import Comparison
 from ctr_teach.experiments.novelty import Pair, novelty, telling_pair
+from ctr_teach.experiments.repeats import count_copies, find_bundles
 from ctr_teach.experiments.screening import LEFT_OUT, restrict, screen
 from ctr_teach.experiments.split import Split
-from ctr_teach.experiments.tuning import Fit, Search, Settings, climb, in_order
 from ctr_teach.features import FieldEncoder
+from ctr_teach.training.search import Settings
 
 DEFAULT_MODELS = ("LR", "Poly2", "FM", "FFM")
 Models = Iterable[str | BaseEstimator] | Mapping[str, str | BaseEstimator]
@@ -67,10 +68,10 @@ def compare(
     split
         Your own three parts, in place of either kind of split.
     seeds
-        The first draws a random split and is tuned on. The best settings are then fitted
-        with each of the others.
+        Every setting is fitted with each of them, and judged by the mean. The first also
+        draws the random split.
     budget
-        How many settings each model may try on the validation rows, its defaults included.
+        How many settings each model may try on the validation rows, its start included.
     candidates
         Settings to try, by model, in place of the search over rates and penalties.
     shared, encoder
@@ -91,9 +92,7 @@ def compare(
         raise ValueError("seeds must hold at least one seed, and none twice.")
     entered = _name(models)
     baseline = _find(baseline, entered) if baseline else "LR"
-    searches = {name: climb() for name in entered} | {
-        _find(name, entered): in_order(tries) for name, tries in (candidates or {}).items()
-    }
+    tries = {_find(name, entered): list(own) for name, own in (candidates or {}).items()}
     named = [time, group, *keep, *drop, *(cross or ())]
     y = _check_log(X, y, [*named, *encoder.categorical, *encoder.numeric, *encoder.raw])
 
@@ -105,13 +104,15 @@ def compare(
     split = Split(*map(np.asarray, split or Split.at_random(y, seeds[0])))
     split.check(y)
 
-    train, validation, test = (X.iloc[rows] for rows in split)
-    columns = screen(train, y[split.train], encoder, keep, excluded)
+    columns, used = _screen(X, y, split, encoder, keep, excluded)
+    bundle = find_bundles(X[used], restrict(encoder, used))
+    if split_by == "at random" and bundle.max() + 1 < len(y):
+        split = Split.at_random(y, seeds[0], bundle)
+        split.check(y)
+        columns, used = _screen(X, y, split, encoder, keep, excluded)
     if on_columns:
         on_columns(columns)
-    used = list(columns.index[columns["treated as"] != LEFT_OUT])
-    if not used:
-        raise ValueError(f"No column is left to learn from: {columns['note'].to_dict()}.")
+    train, validation, test = (X.iloc[rows] for rows in split)
     ids = list(columns.index[columns["treated as"].isin(["category", "hashed"])])
     cross = cross or telling_pair(train, test, ids)
     kinds = novelty(train, test, cross) if cross else None
@@ -121,19 +122,17 @@ def compare(
         train[used], y[split.train], validation[used], y[split.validation], test[used]
     )
     templates, failures = _build(entered, shared or {}, restrict(encoder, used))
-    total = len(templates) * (budget + len(seeds) - 1)
+    work = {
+        name: jobs.Job(model, tries.get(name), seeds, budget)
+        for name, model in templates.items()
+    }
     hidden = None if progress else True  # None: shown on a terminal, not in a log file
-    with tqdm(total=total, unit="fit", leave=False, disable=hidden) as bar:
-
-        def run(batch: Mapping[Any, jobs.Job]) -> dict[Any, Fit | str]:
-            results = {}
-            for key, result in jobs.run(batch, parts, n_jobs):
-                results[key] = result
-                bar.update()
-            return results
-
-        trials = _tune(templates, searches, budget, seeds[0], run, failures)
-        entries = _repeat(templates, trials, seeds, run, failures)
+    finished = jobs.run(work, parts, n_jobs)
+    results = dict(
+        iter(tqdm(finished, total=len(work), unit="model", leave=False, disable=hidden))
+    )
+    failures |= {name: why for name, why in results.items() if isinstance(why, str)}
+    entries: dict[str, Any] = {name: results[name] for name in work if name not in failures}
     if not entries:
         reasons = " ".join(f"{name}: {why}" for name, why in failures.items())
         raise ValueError(f"Every model failed. {reasons}")
@@ -151,60 +150,19 @@ def compare(
         group=groups,
         cross=cross,
         novelty=kinds,
+        repeats=count_copies(bundle, y),
     )
 
 
-def _best(trials: list[Fit]) -> Fit:
-    return min(trials, key=lambda fit: fit.validation_loss)
-
-
-def _tune(
-    templates: dict[str, BaseEstimator],
-    searches: dict[str, Search],
-    budget: int,
-    seed: int,
-    run: Callable,
-    failures: dict[str, str],
-) -> dict[str, list[Fit]]:
-    """In each round every model tries one setting. A trial that diverges is just spent."""
-    trials: dict[str, list[Fit]] = {name: [] for name in templates}
-    for _ in range(budget):
-        batch = {}
-        for name in [name for name in templates if name not in failures]:
-            try:
-                best: Any = _best(trials[name]) if trials[name] else None
-                batch[name] = jobs.Job(templates[name], searches[name].send(best), seed)
-            except StopIteration:
-                if not trials[name]:
-                    failures[name] = "It was given no candidates to try."
-        for name, result in run(batch).items():
-            if isinstance(result, Fit):
-                trials[name].append(result)
-            elif not trials[name]:
-                failures[name] = result
-    return {name: fits for name, fits in trials.items() if fits}
-
-
-def _repeat(
-    templates: dict[str, BaseEstimator],
-    trials: dict[str, list[Fit]],
-    seeds: tuple[int, ...],
-    run: Callable,
-    failures: dict[str, str],
-) -> dict[str, Entry]:
-    """Fit each model's best settings with the other seeds. It must survive them all."""
-    batch = {
-        (name, seed): jobs.Job(templates[name], _best(tried).settings, seed)
-        for name, tried in trials.items()
-        for seed in seeds[1:]
-    }
-    results = run(batch)
-    failures |= {name: why for (name, _), why in results.items() if isinstance(why, str)}
-    return {
-        name: Entry(tried, [_best(tried), *(results[name, seed] for seed in seeds[1:])])
-        for name, tried in trials.items()
-        if name not in failures
-    }
+def _screen(
+    X: pd.DataFrame, y: NDArray, split: Split, *rules: Any
+) -> tuple[pd.DataFrame, list]:
+    """The table of columns, judged on the training rows, and the names of those to use."""
+    columns = screen(X.iloc[split.train], y[split.train], *rules)
+    used = list(columns.index[columns["treated as"] != LEFT_OUT])
+    if not used:
+        raise ValueError(f"No column is left to learn from: {columns['note'].to_dict()}.")
+    return columns, used
 
 
 def _name(models: Models) -> dict[str, Any]:
@@ -247,8 +205,7 @@ def _build(
             if isinstance(entry, registry.Model):
                 model.set_params(**{key: shared[key] for key in shared if key in own})
             if isinstance(model, ClickModel):
-                quiet = {"progress": False} if "progress" in own else {}
-                model.set_params(encoder=model.encoder or encoder, **quiet)
+                model.set_params(encoder=model.encoder or encoder)
             templates[name] = model
         except Exception as error:
             failures[name] = jobs.explain(error)

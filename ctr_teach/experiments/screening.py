@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ctr_teach.estimator.epochs import hold_out
 from ctr_teach.features import FieldEncoder
 from ctr_teach.features.cells import is_measurement, is_multi_valued
 from ctr_teach.metrics import auc
+from ctr_teach.training.validation import hold_out
 
 LEAK_AUC, SUSPECT_AUC = 0.99, 0.9  # no honest column predicts clicks so well by itself
 UNIQUE_SHARE = 0.99

@@ -13,7 +13,7 @@ class Size(NamedTuple):
     """One model's bill, for rows that hold one feature from each field."""
 
     parameters: Any
-    accumulators: Any  # the optimiser's; AdaGrad keeps just one for a feature's vectors
+    accumulators: Any  # all the other numbers that the optimiser keeps
     multiplications: Any  # to score one row, by the cheapest formula
 
     @property
@@ -24,6 +24,11 @@ class Size(NamedTuple):
     def training_bytes(self) -> Any:
         """Without the copy of the best epoch that early stopping keeps."""
         return BYTES * (self.parameters + self.accumulators)
+
+
+def stepped(parameters: Any, slots: Any, multiplications: Any) -> Size:
+    """Each parameter has a running mean, and each weight or vector has G and a count."""
+    return Size(parameters, parameters + 2 * slots, multiplications)
 
 
 def pairs(count: Any) -> Any:
@@ -40,14 +45,14 @@ def model_sizes(
     """Each model's size, for n features in f fields. `k` is FM's and FwFM's."""
     linear, hashed = 1 + n, smaller(pairs(n), buckets)
     return {
-        "LR": Size(linear, linear, f),
-        "POLY2": Size(linear + pairs(n), linear + pairs(n), f + pairs(f)),
-        "POLY2, hashed": Size(linear + hashed, linear + hashed, f + pairs(f)),
-        "FM": Size(linear + n * k, linear + n, f + (2 * f + 1) * k),
-        "FwFM": Size(
+        "LR": stepped(linear, linear, f),
+        "POLY2": stepped(linear + pairs(n), linear + pairs(n), f + pairs(f)),
+        "POLY2, hashed": stepped(linear + hashed, linear + hashed, f + pairs(f)),
+        "FM": stepped(linear + n * k, linear + n, f + (2 * f + 1) * k),
+        "FwFM": stepped(
             linear + n * k + pairs(f), linear + n + pairs(f), f + pairs(f) * (k + 1)
         ),
-        "FFM": Size(linear + n * f * k_ffm, linear + n, f + pairs(f) * k_ffm),
+        "FFM": stepped(linear + n * f * k_ffm, linear + n, f + pairs(f) * k_ffm),
     }
 
 
@@ -55,9 +60,9 @@ def later_sizes(
     n: Any, f: Any, trees: Any = 100, leaves: Any = 12, pieces: Any = 8
 ) -> dict[str, Size]:
     """The models of chapters 7 to 9 at their largest: all trees grown, no weight zero."""
-    weights = 1 + n + trees * leaves
+    weights, width = 1 + n + trees * leaves, 2 * pieces
     return {
-        "GBDT+LR": Size(weights + trees * (leaves - 1), weights, f + trees),
-        "FTRL": Size(1 + n, 1 + 2 * n, f),
-        "LS-PLM": Size(2 * pieces * (1 + n), 1 + n + 2 * pieces * n, 2 * pieces * f),
+        "GBDT+LR": Size(weights + trees * (leaves - 1), 3 * weights, f + trees),
+        "FTRL": Size(1 + n, 3 + 2 * n, f),  # u and √G for each weight
+        "LS-PLM": Size(width * (1 + n), 3 * width + (width + 1) * n, width * f),
     }

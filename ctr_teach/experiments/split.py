@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ctr_teach.datasets import is_late
-from ctr_teach.estimator.epochs import hold_out
+from ctr_teach.training.validation import hold_out
 
 TEST, VALIDATION = 0.2, 0.125  # a fifth of the rows, then an eighth of the rest: 70/10/20
 FEWEST = {"train": 20, "validation": 2, "test": 2}  # clicks, and as many non-clicks
@@ -20,15 +20,17 @@ class Split(NamedTuple):
     test: NDArray
 
     @classmethod
-    def at_random(cls, y: NDArray, seed: int = 0) -> "Split":
-        """Shuffled parts with the same click rate."""
+    def at_random(cls, y: NDArray, seed: int = 0, bundle: NDArray | None = None) -> Split:
+        """Shuffled parts with the same click rate. Rows of one `bundle` stay together."""
         rng = np.random.default_rng(seed)
-        rest, test = hold_out(y, TEST, rng)
-        train, validation = hold_out(y[rest], VALIDATION, rng)
+        bundle = np.arange(len(y)) if bundle is None else bundle
+        rest, test = hold_out(y, TEST, rng, bundle)
+        others = np.unique(bundle[rest], return_inverse=True)[1]
+        train, validation = hold_out(y[rest], VALIDATION, rng, others)
         return cls(rng.permutation(rest[train]), rest[validation], test)
 
     @classmethod
-    def by_time(cls, time: ArrayLike, group: ArrayLike | None = None) -> "Split":
+    def by_time(cls, time: ArrayLike, group: ArrayLike | None = None) -> Split:
         """Train on the past and test on the latest rows, overall or within each group."""
         time = np.asarray(time)
         group = np.zeros(len(time)) if group is None else np.asarray(group)

@@ -1,7 +1,9 @@
 """From a table whose columns are fields to sparse rows of features."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, Self
 
@@ -14,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from ctr_teach.features.cells import Entries, is_measurement
 from ctr_teach.features.fields import Bins, Field, Hashed, Raw, Vocabulary
+from ctr_teach.features.growth import grow, read_news
 
 MAX_FEATURES = 2**31 - 1  # feature indices are 32-bit
 
@@ -92,14 +95,63 @@ class FieldEncoder(TransformerMixin, BaseEstimator):
         encoded = (field.encode(X[name]) for name, field in self.fields_.items())
         return list(self._finite(encoded))
 
-    def add_ids(self, name: Hashable, ids: Iterable[str]) -> None:
+    def admit(self, name: Hashable, counts: Mapping[str, int]) -> None:
         """Give slots in a category field to ids met elsewhere, such as in histories."""
         if isinstance(field := self.fields_[name], Vocabulary):
-            for id_ in ids:
-                field.slots.setdefault(id_, len(field.slots) + 1)
-            field.size = 1 + len(field.slots)
-            self.offsets_ = np.cumsum([0, *(each.size for each in self.fields_.values())])
-            self.n_features_ = int(self.offsets_[-1])
+            field.admit(counts)
+            self._number_features()
+
+    def grow(
+        self, X: pd.DataFrame, also: Mapping[Hashable, Mapping[str, int]] | None = None
+    ) -> tuple[NDArray, NDArray] | None:
+        """Learn the ids and ranges that are new in X, and the ids counted in `also`.
+
+        Returns, for every feature, the old feature that has stood for it so far and
+        whether it is new; or None if nothing has changed.
+        """
+        _check_table(X, self.fields_)
+        # Every column is read before any field changes, so a bad one changes nothing.
+        news = [
+            read_news(field, X[name], name in self.categorical)
+            for name, field in self.fields_.items()
+        ]
+        old_offsets, sources = self.offsets_, []
+        for (name, field), new in zip(list(self.fields_.items()), news, strict=True):
+            if isinstance(new, Counter):
+                new.update((also or {}).get(name, {}))
+            self.fields_[name], source = grow(field, new, self.n_bins)
+            sources.append(source)
+        if all(source is None for source in sources):
+            return None
+        self._number_features()
+        source = np.concatenate(
+            [
+                np.arange(first, last) if slots is None else first + slots
+                for slots, (first, last) in zip(sources, pairwise(old_offsets), strict=True)
+            ]
+        )
+        return source, pd.Index(source).duplicated()
+
+    def unknown_of(self, share: float, n_features: int) -> NDArray | None:
+        """Each feature's unknown slot, if less than `share` of its field's rows use that.
+
+        Other features map to themselves. None if they all do.
+        """
+        starved = [
+            a
+            for a, field in enumerate(self.fields_.values())
+            if isinstance(field, Vocabulary) and field.rare_share < share
+        ]
+        if not starved:
+            return None
+        unknown = np.arange(n_features, dtype=np.uint32)
+        for a in starved:
+            unknown[self.offsets_[a] : self.offsets_[a + 1]] = self.offsets_[a]
+        return unknown
+
+    def _number_features(self) -> None:
+        self.offsets_ = np.cumsum([0, *(field.size for field in self.fields_.values())])
+        self.n_features_ = int(self.offsets_[-1])
 
     @property
     def field_of_(self) -> NDArray:

@@ -1,15 +1,17 @@
 """Four ways to turn one column into features. Each has a `size` and slot `names`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ctr_teach.features.cells import MISSING, Entries, as_numbers, read_ids
 
 TRAILING_ZERO = re.compile(r"-?\d+\.\d+0")
+WHOLE_OR_BLANK = re.compile(r"(-?\d+)?")
 
 
 def _refuse_floats(column: pd.Series, ids: Iterable[str]) -> None:
@@ -22,29 +24,53 @@ def _refuse_floats(column: pd.Series, ids: Iterable[str]) -> None:
             )
 
 
+def count_ids(ids: list[str], entries: Entries) -> dict[str, int]:
+    """How often each id occurs. Two spellings, such as 7 and "7", are one id."""
+    counts: dict[str, int] = {}
+    for id_, count in zip(ids, np.bincount(entries.slot).tolist(), strict=True):
+        counts[id_] = counts.get(id_, 0) + count
+    return counts
+
+
 class Vocabulary:
     """One slot per frequent id, commonest first; slot 0 is for rare and unknown ids."""
 
     kind = "category"
+    rare_share = 0.0  # of the training entries
 
     def __init__(self, min_count: int) -> None:
         self.min_count = min_count
 
     def fit_encode(self, column: pd.Series) -> Entries:
         ids, entries = read_ids(column)
-        counts: dict[str, int] = {}
-        for id_, count in zip(ids, np.bincount(entries.slot).tolist(), strict=True):
-            counts[id_] = counts.get(id_, 0) + count
+        counts = count_ids(ids, entries)
         # Rare ids train slot 0, so that it is ready for ids first met at prediction.
         kept = [id_ for id_, count in counts.items() if count >= self.min_count]
         kept.sort(key=counts.__getitem__, reverse=True)
         self.slots = {id_: slot for slot, id_ in enumerate(kept, start=1)}
         self.size = 1 + len(kept)
+        self.rare_share = 1 - sum(map(counts.__getitem__, kept)) / len(entries.slot)
         return self._look_up(ids, entries)
 
     def encode(self, column: pd.Series) -> Entries:
         _refuse_floats(column, self.slots)
         return self._look_up(*read_ids(column))
+
+    @property
+    def all_whole(self) -> bool:
+        """Is every id a whole number or blank?"""
+        return all(map(WHOLE_OR_BLANK.fullmatch, self.slots))
+
+    def admit(self, counts: Mapping[str, int]) -> None:
+        """Give a slot to each of these ids once a stream has shown it often enough."""
+        waiting = vars(self).setdefault("waiting", {})
+        for id_, count in counts.items():
+            if id_ not in self.slots:
+                waiting[id_] = waiting.get(id_, 0) + count
+                if waiting[id_] >= self.min_count:
+                    del waiting[id_]
+                    self.slots[id_] = self.size
+                    self.size += 1
 
     def _look_up(self, ids: list[str], entries: Entries) -> Entries:
         slots = np.array([self.slots.get(id_, 0) for id_ in ids], np.int32)
@@ -58,6 +84,7 @@ class Hashed:
     """The hashing trick: an id's slot is its hash, so there is no vocabulary to store."""
 
     kind = "hashed"
+    all_whole = False
 
     def __init__(self, buckets: int) -> None:
         self.size = buckets
@@ -66,6 +93,7 @@ class Hashed:
     def fit_encode(self, column: pd.Series) -> Entries:
         ids, entries = read_ids(column)
         self.unspellable = list(islice(filter(TRAILING_ZERO.fullmatch, ids), 1))
+        self.all_whole = all(map(WHOLE_OR_BLANK.fullmatch, ids))
         return self._hash(ids, entries)
 
     def encode(self, column: pd.Series) -> Entries:
@@ -86,13 +114,19 @@ class Bins:
     """One slot per range of a number, equally full in training; slot 0 is for missing."""
 
     kind = "binned"
+    sample: NDArray | None = None  # the numbers so far, while too few to fix the edges
 
     def __init__(self, n_bins: int) -> None:
         self.n_bins = n_bins
 
     def fit_encode(self, column: pd.Series) -> Entries:
-        numbers = as_numbers(column)
+        self.cut(as_numbers(column))
+        return self.encode(column)
+
+    def cut(self, numbers: NDArray) -> None:
+        """Choose the edges."""
         finite = np.sort(numbers[np.isfinite(numbers)])
+        self.sample = finite if len(finite) < self.n_bins**2 else None
         cuts = np.arange(1, self.n_bins) * len(finite) // self.n_bins
         edges = np.unique(finite[cuts]) if len(finite) else finite
         # A range ends at its edge; an edge at the maximum would leave an empty last bin,
@@ -100,7 +134,6 @@ class Bins:
         if len(edges) and edges[-1] == finite[-1]:
             edges = np.union1d(edges[:-1], finite[finite < finite[-1]][-1:])
         self.edges, self.size = edges, len(edges) + 2
-        return self.encode(column)
 
     def encode(self, column: pd.Series) -> Entries:
         numbers = as_numbers(column)

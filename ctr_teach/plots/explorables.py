@@ -25,7 +25,7 @@ CONFIG: dict[str, Any] = {
 }
 
 
-def explorable(chart: "TopLevelMixin", *, alt: str) -> None:
+def explorable(chart: TopLevelMixin, *, alt: str) -> None:
     """Show an Altair chart in the book's style. `alt` says what it shows."""
     import altair
 
@@ -34,6 +34,8 @@ def explorable(chart: "TopLevelMixin", *, alt: str) -> None:
     own = spec.get("config", {})
     spec["config"] = own | {part: base | own.get(part, {}) for part, base in CONFIG.items()}
     spec["description"] = alt
+    # Altair writes for Vega-Lite 6 and JupyterLab draws 5: charts keep to what both know.
+    spec["$schema"] = "https://vega.github.io/schema/vega-lite/v5.json"
     publish(
         "application/vnd.vegalite.v5+json", spec, "[Run this cell to explore the chart]"
     )
@@ -41,7 +43,7 @@ def explorable(chart: "TopLevelMixin", *, alt: str) -> None:
 
 def slider(
     name: str, label: str, low: float, high: float, step: float, value: float
-) -> "Parameter":
+) -> Parameter:
     """A slider whose value the chart's expressions read as `name`."""
     import altair
 
@@ -49,7 +51,7 @@ def slider(
     return altair.param(name=name, value=value, bind=bind)
 
 
-def menu(name: str, label: str, options: Sequence[Any], value: Any = None) -> "Parameter":
+def menu(name: str, label: str, options: Sequence[Any], value: Any = None) -> Parameter:
     """A drop-down menu whose choice the chart's expressions read as `name`."""
     import altair
 
@@ -57,7 +59,7 @@ def menu(name: str, label: str, options: Sequence[Any], value: Any = None) -> "P
     return altair.param(name=name, value=options[0] if value is None else value, bind=bind)
 
 
-def colour_scale(names: Iterable[str]) -> "Scale":
+def colour_scale(names: Iterable[str]) -> Scale:
     """An Altair colour scale that gives each model its colour."""
     import altair
 

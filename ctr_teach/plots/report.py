@@ -103,7 +103,11 @@ def _sections(result: Comparison) -> Iterator[str]:
     yield _table(summary.column_table(result.columns))
 
     yield _tag("h2", "Which settings were tried?")
-    yield _tag("p", "The settings with the lowest loss on the validation rows were chosen.")
+    yield _tag(
+        "p",
+        "Settings were chosen by their loss on the validation rows, as a mean over the "
+        "seeds. Higher rates and lower penalties had to win by one standard error.",
+    )
     yield _table(_trials(result))
 
 
@@ -154,12 +158,16 @@ def _trials(result: Comparison) -> pd.DataFrame:
             "validation loss": trials["validation_loss"].map("{:.4f}".format),
             "chosen": trials["chosen"].map({True: "yes", False: ""}),
             "settings": [
-                ", ".join(f"{name}={value!r}" for name, value in tried.items())
+                ", ".join(f"{name}={_short(value)}" for name, value in tried.items())
                 or "defaults"
                 for tried in trials["settings"]
             ],
         }
     )
+
+
+def _short(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else repr(value)
 
 
 # All text reaches the page through one of these three, and each of them escapes it.

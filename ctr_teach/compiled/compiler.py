@@ -1,11 +1,10 @@
-"""How a model's Python functions become machine code. Nothing here is about clicks."""
+"""How a model's Python functions become machine code."""
 
 import hashlib
-import inspect
 import os
-import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +27,15 @@ kernel = register_jitable(forceinline=True, **OPTIONS)
 """Marks a function as part of a compiled loop. Called from Python, it stays Python."""
 
 
+@cache
+def _sources() -> list[str]:
+    """Every file whose code or constants a compiled loop may contain."""
+    package = Path(__file__).parents[1]
+    parts = "compiled/*.py", "training/*.py", "classic/*.py", "deep/table.py"
+    paths = sorted(path for part in parts for path in package.glob(part))
+    return [path.read_text("utf-8") for path in paths]
+
+
 def compile_loop(loop: Callable, *kernels: Callable) -> Callable:
     """Compile a loop over rows, keeping the machine code on disk for the next process.
 
@@ -37,12 +45,7 @@ def compile_loop(loop: Callable, *kernels: Callable) -> Callable:
     compiled = numba.njit(nogil=True, **OPTIONS)(loop)
     if not all(function.__module__.startswith("ctr_teach.") for function in kernels):
         return compiled  # a reader's own model may depend on anything
-    modules = {function.__module__ for function in kernels}
-    sources = [inspect.getsource(sys.modules[name]) for name in sorted(modules)]
-    sources += [
-        path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))
-    ]
-    digest = hashlib.sha256(repr((sources, CONFIG.BOUNDSCHECK)).encode()).hexdigest()
+    digest = hashlib.sha256(repr((_sources(), CONFIG.BOUNDSCHECK)).encode()).hexdigest()
     default = CONFIG.CACHE_DIR
     CONFIG.CACHE_DIR = os.path.join(default or user_cache_dir("ctr-teach"), digest[:16])
     with suppress(RuntimeError, AttributeError):  # no writable folder, or JIT is disabled

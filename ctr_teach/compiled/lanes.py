@@ -1,21 +1,20 @@
 """Compile a NumPy formula on short vectors into instructions that take 16 numbers at once.
 
 Left to itself, the compiler prepares each loop for a long vector, and on an embedding the
-preparation costs more than the arithmetic. Nothing here is about clicks.
+preparation costs more than the arithmetic.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
-from ctr_teach.classic.compiler import OPTIONS
+from ctr_teach.compiled.compiler import OPTIONS
 
-Formula = TypeVar("Formula", bound=Callable)
 WIDTH = 16  # float32 numbers in a cache line
 FLOAT, INDEX, FLAGS = ir.FloatType(), ir.IntType(32), sorted(OPTIONS["fastmath"])
 
@@ -35,24 +34,24 @@ class Lanes:
         always_0 = ir.VectorType(INDEX, width)(None)
         return cls(builder, builder.shuffle_vector(first, blank, always_0))
 
-    def __add__(self, other: "Lanes") -> "Lanes":
+    def __add__(self, other: Lanes) -> Lanes:
         return Lanes(self.builder, self.builder.fadd(self.value, other.value, flags=FLAGS))
 
-    def __sub__(self, other: "Lanes") -> "Lanes":
+    def __sub__(self, other: Lanes) -> Lanes:
         return Lanes(self.builder, self.builder.fsub(self.value, other.value, flags=FLAGS))
 
-    def __mul__(self, other: "Lanes") -> "Lanes":
+    def __mul__(self, other: Lanes) -> Lanes:
         return Lanes(self.builder, self.builder.fmul(self.value, other.value, flags=FLAGS))
 
-    def __setitem__(self, everything: slice, other: "Lanes") -> None:
+    def __setitem__(self, everything: slice, other: Lanes) -> None:
         self.value = other.value
         self.builder.store(self.value, self.address, align=4)
 
-    def __iadd__(self, other: "Lanes") -> Self:
+    def __iadd__(self, other: Lanes) -> Self:
         self[:] = self + other
         return self
 
-    def __isub__(self, other: "Lanes") -> Self:
+    def __isub__(self, other: Lanes) -> Self:
         self[:] = self - other
         return self
 
@@ -124,7 +123,7 @@ def _emit(formula: Callable, context: Any, builder: Any, kinds: Any, values: Any
     return builder.call(add_up, [FLOAT(0), builder.load(sums)], fastmath=FLAGS)
 
 
-def lanewise(formula: Formula) -> Formula:
+def lanewise[Formula: Callable](formula: Formula) -> Formula:
     """Let kernels call a formula of +, − and × on numbers and equally long vectors.
 
     It may write to its vectors, and return a `.sum()`. From Python, it stays NumPy.

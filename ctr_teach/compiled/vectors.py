@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ctr_teach.classic.compiler import kernel
-from ctr_teach.classic.lanes import lanewise
+from ctr_teach.compiled.compiler import kernel
+from ctr_teach.compiled.lanes import lanewise
 
 # A plain 0.5 would turn float32 sums into float64.
 ZERO: Any = np.float32(0)
@@ -27,6 +27,12 @@ def aligned_rows(n: int, *shape: int) -> NDArray:
     width = prod(shape)
     gap = -width % 16 if width > 64 else 0
     return zeros(n, width + gap)[:, :width].reshape(n, *shape)
+
+
+def aligned_copy(array: NDArray) -> NDArray:
+    copy = aligned_rows(*array.shape)
+    copy[...] = array
+    return copy
 
 
 @lanewise

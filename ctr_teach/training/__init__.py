@@ -1,0 +1,1 @@
+"""How every model learns: one step, one early-stopping loop and one search."""

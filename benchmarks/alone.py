@@ -56,13 +56,13 @@ def defaults(name: str, path: str, models: list[str]) -> dict[str, Any]:
     train, validation, test = sample(name, Path(path)).values()
     X, y = pd.concat([train[0], validation[0]]), np.concatenate([train[1], validation[1]])
 
-    def fit_lr(C: float, X: Any, y: Any, scored: tuple) -> float:
+    def fit_lr(alpha: float, X: Any, y: Any, scored: tuple) -> float:
         encoder = FieldEncoder()
-        lr = LogisticRegression(C=C, max_iter=1000).fit(encoder.fit_transform(X), y)
+        lr = LogisticRegression(alpha=alpha, max_iter=1000).fit(encoder.fit_transform(X), y)
         return log_loss(scored[1], lr.predict_proba(encoder.transform(scored[0]))[:, 1])
 
-    C = min([0.01, 0.03, 0.1, 0.3, 1, 3, 10], key=lambda C: fit_lr(C, *train, validation))
-    results: dict[str, Any] = {"tuned": fit_lr(C, X, y, test)}
+    alpha = min([100, 30, 10, 3, 1, 0.3, 0.1], key=lambda a: fit_lr(a, *train, validation))
+    results: dict[str, Any] = {"tuned": fit_lr(alpha, X, y, test)}
     for model in models:
         seconds, fitted = timed(lambda model=model: make(model).fit(X, y))  # type: ignore[misc]
         results[model] = log_loss(test[1], fitted.predict_proba(test[0])[:, 1]), seconds

@@ -15,12 +15,12 @@ from benchmarks.worker import caches_in, measure
 Table = Iterator[dict[str, str]]
 EQUAL_LOSS = 1.001  # within 0.1%
 LINEAR = {
-    "LR": (
-        "ours.from_table",
-        [{}, {"learning_rate": 0.25}, {"optimiser": "sgd", "learning_rate": 0.001}],
+    "LR": ("ours.from_table", [{}, {"learning_rate": 0.3, "l2": 0.7}, {"l2": 100.0}]),
+    "FTRL": ("ours.from_table", [{}, {"learning_rate": 0.5, "l2": 0.7}, {"l2": 100.0}]),
+    "scikit-learn L-BFGS": (
+        "ours.scikit_learn",
+        [{"solver": "lbfgs", "alpha": alpha} for alpha in (300, 20, 1)],
     ),
-    "FTRL": ("ours.from_table", [{}, {"learning_rate": 0.5}, {"l2": 100.0}]),
-    "scikit-learn L-BFGS": ("ours.scikit_learn", [{"C": C} for C in (0.003, 0.05, 1)]),
     "scikit-learn SGD": ("ours.scikit_learn", [{"alpha": a} for a in (3e-3, 3e-4, 3e-5)]),
     "Vowpal Wabbit": ("peers.vw_linear", ["-l 0.05", "-l 0.5", "--ftrl --ftrl_alpha 0.1"]),
 }

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from benchmarks.tables import load
 from benchmarks.worker import fastest, timed
 from ctr_teach import FieldEncoder, registry
 from ctr_teach.metrics import log_loss
+from ctr_teach.training import loop
 
 
 def make(model: str, **settings: Any) -> Any:
@@ -46,19 +48,16 @@ def factor_fit(folder: str, model: str, k: int) -> dict[str, Any]:
     fields = {"fields": np.repeat(np.arange(len(sizes)), sizes)} if model == "FFM" else {}
     (X, y), (X_val, y_val) = matrix(folder, "train"), matrix(folder, "validation")
     make(model, k=k, max_epochs=1).fit(np.eye(2), [0, 1]).predict(np.eye(2))  # compile
-    epochs = []
+    epochs, run_epoch = [], loop.run_epoch
 
-    class Watched(registry.find(model).load()):  # type: ignore[misc]
-        def _run_epoch(self, *arguments: Any) -> float:
-            run = super()._run_epoch
-            seconds, loss = timed(lambda: run(*arguments))
-            epochs.append(
-                {"seconds": seconds, "clock": perf_counter() - start, "loss": loss}
-            )
-            return loss
+    def watched(*arguments: Any) -> float:
+        seconds, loss = timed(lambda: run_epoch(*arguments))
+        epochs.append({"seconds": seconds, "clock": perf_counter() - start, "loss": loss})
+        return loss
 
     start = perf_counter()
-    fitted = Watched(k=k, progress=False, **fields).fit(X, y, X_val=X_val, y_val=y_val)
+    with patch.object(loop, "run_epoch", watched):
+        fitted = make(model, k=k, **fields).fit(X, y, X_val=X_val, y_val=y_val)
     X, y = matrix(folder, "test")
     return {"epochs": epochs, "test": log_loss(y, fitted.predict_proba(X)[:, 1])}
 
@@ -76,7 +75,7 @@ def _timed_fit(folder: str, fit: Callable) -> dict[str, Any]:
 
 def from_table(folder: str, model: str, setting: dict[str, Any]) -> dict[str, Any]:
     """From a DataFrame to a fitted model."""
-    return _timed_fit(folder, make(model, patience=1, **setting).fit)
+    return _timed_fit(folder, make(model, patience=1, max_trials=1, **setting).fit)
 
 
 def scikit_learn(folder: str, setting: dict[str, Any]) -> dict[str, Any]:
@@ -84,7 +83,7 @@ def scikit_learn(folder: str, setting: dict[str, Any]) -> dict[str, Any]:
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder
 
-    if "C" in setting:
+    if "solver" in setting:
         model = LogisticRegression(max_iter=1000, **setting)
     else:
         model = SGDClassifier("log_loss", random_state=0, **setting)
@@ -111,9 +110,9 @@ def network_steps(folder: str, model: str) -> dict[str, Any]:
     with estimator._from_scratch():
         estimator.classes_ = np.arange(2)
         vocabulary = estimator._data(every_id, np.arange(len(every_id)) % 2, reset=True)
-        estimator._begin(vocabulary, np.arange(len(every_id)), pace=0)
-    train, order = estimator._data(X, y), np.arange(len(y))
-    estimator._on_new_rows(train)
-    first, _ = timed(lambda: estimator._epoch(train, order))
-    seconds = fastest(lambda: estimator._epoch(train, order))
+        estimator._begin(vocabulary, estimator._given(estimator._defaults()))
+    train = estimator._data(X, y)
+    estimator.n_rows_ = len(y)
+    first, _ = timed(lambda: estimator._epoch(train, 1))
+    seconds = fastest(lambda: estimator._epoch(train, 1))
     return {"seconds": seconds, "compile": first - seconds}

@@ -1,4 +1,4 @@
-"""Logs on which a trainer can go wrong in silence. Every model gets each, at its defaults."""
+"""Logs on which a trainer can go wrong in silence. Every model gets each of them."""
 
 from functools import cache
 
@@ -21,7 +21,9 @@ def make(name, **settings):
     """Small networks, to be quick. Rates, penalties and stopping are the defaults."""
     model = MODELS[name].load()(**settings)
     small = {"k": 4, "hidden": (16,), "max_length": 2, "buckets": 2**16}
-    return model.set_params(**{key: small[key] for key in small.keys() & model.get_params()})
+    return model.set_params(
+        **{key: small[key] for key in small.keys() & model.get_params()}
+    )
 
 
 def fit(name, X, y, weight=None, **settings):

@@ -1,5 +1,6 @@
 """LR, POLY2, FM, FFM and FwFM against their papers' formulas, as literal float64 loops."""
 
+from copy import deepcopy
 from itertools import combinations
 
 import numpy as np
@@ -103,19 +104,19 @@ def test_an_sgd_step_is_the_weighted_numerical_gradient(case, y):
 
 
 @pytest.mark.parametrize("case", ["FM", "FFM"])
-def test_an_adagrad_step_with_penalties(case):
-    model, X = random_model(case, 0, l2=0.2, pair_l2=0.3, **all_rates(case, 0.5))
-    before, G = (
-        parameters(model),
-        {name: a.copy() for name, a in model.G_._asdict().items()},
-    )
+def test_an_adagrad_step_with_the_prior_and_the_running_mean(case):
+    settings = {"l2": 2, "pair_l2": 3, "average": True} | all_rates(case, 0.5)
+    model, X = random_model(case, 0, **settings)
+    before, tables = parameters(model), deepcopy(model.tables_)
     gradients = numerical_gradient(case, before, X[0], 1)
     model.partial_fit(X[:1], [1])
-    for name, lam in {"b": 0, "w": 0.2, "V": 0.3}.items():
-        expected = before[name].copy()
+    for name, lam in {"b": 0, "w": 2, "V": 3}.items():
+        table, expected = getattr(tables, name), before[name].copy()
         for j in [0] if name == "b" else np.flatnonzero(X[0]):
-            g = gradients[name][j] + lam * before[name][j]
-            expected[j] -= 0.5 * g / np.sqrt(G[name][j] + np.mean(g**2))
+            g, uses = gradients[name][j], table.uses[j] + 1
+            rate = 0.5 / np.sqrt(table.G[j] + np.mean(g**2))
+            latest = (expected[j] - rate * g) / (1 + rate * lam / uses)
+            expected[j] += 5 / (4 + uses) * (latest - expected[j])
         np.testing.assert_allclose(parameters(model)[name], expected, atol=1e-5)
 
 
@@ -171,8 +172,8 @@ def test_lr_converges_to_scikit_learns_solution():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2000, 4))
     y = rng.random(2000) < 1 / (1 + np.exp(1 - X @ [1, -1, 0.5, 0]))
-    ours = LR(l2=0.02, early_stopping=False, max_epochs=200).fit(X, y)
-    theirs = LogisticRegression(C=1 / (0.02 * 2000)).fit(X, y)
+    ours = LR(l2=40, early_stopping=False, max_epochs=200).fit(X, y)
+    theirs = LogisticRegression(alpha=40).fit(X, y)
     np.testing.assert_allclose(ours.theta_.w, theirs.coef_[0], atol=0.015)
     np.testing.assert_allclose(ours.theta_.b, theirs.intercept_, atol=0.015)
 
@@ -184,31 +185,12 @@ def test_unsorted_and_repeated_indices_are_summed_without_touching_the_input():
     assert messy.indices.tolist() == [5, 1, 5]
 
 
-@pytest.mark.parametrize("case", ["FM", "FFM", "FwFM"])
-@pytest.mark.parametrize(("optimiser", "eta"), [("sgd", 0.2), ("adagrad", 0.2 / 0.1**0.5)])
-def test_an_unused_vector_pays_the_prior_between_epochs_only(case, optimiser, eta):
-    X, y = np.tile(np.eye(N_FEATURES)[:2], (4, 1)), np.arange(8) % 2
-    kind, fixed, _ = CASES[case]
-    model = kind(optimiser=optimiser, pair_learning_rate=0.2, pair_prior=1.5, **fixed)
-    start = model.set_params(max_epochs=1).fit(X, y).theta_.V[-1].copy()
-    model.set_params(max_epochs=3).fit(X, y).partial_fit(X, y)
-    np.testing.assert_allclose(
-        model.theta_.V[-1], start * np.exp(-2 * eta * 1.5), rtol=1e-5
-    )
-
-
-def test_a_faint_feature_pays_less_of_the_prior():
-    X, y = np.tile(np.diag([1, 0.5, 3]), (2, 1)), np.arange(6) % 2  # never two in a row
-    model = FM(optimiser="sgd", pair_learning_rate=0.2, pair_l2=0, pair_prior=2)
-    first, second = (model.set_params(max_epochs=n).fit(X, y).theta_.V for n in (1, 2))
-    kept = np.exp(-0.2 * 2 * np.array([[1], [0.25], [1]]))
-    np.testing.assert_allclose(second, kept * first, rtol=1e-4)
-
-
-def test_a_given_penalty_is_the_only_penalty():
-    X, y = np.eye(4), [0, 1, 0, 1]
-    assert FM(max_epochs=1).fit(X, y).chosen_["pair_prior"] > 0
-    assert FM(max_epochs=1, pair_l2=0).fit(X, y).chosen_["pair_prior"] == 0
+def test_both_names_of_the_vectors_prior_give_the_same_model():
+    X, y = np.random.default_rng(0).random((20, 4)), np.arange(20) % 2
+    given = {"pair_l2": 2}, {"pair_prior": 2}, {"pair_l2": 0}
+    V, same, free = (FM(max_epochs=3, **own).fit(X, y).theta_.V for own in given)
+    np.testing.assert_array_equal(V, same)
+    assert np.abs(V).sum() < 0.5 * np.abs(free).sum()
 
 
 def test_ffm_scores_rows_longer_than_any_that_it_was_fitted_on():

@@ -90,9 +90,8 @@ def make(name, **settings):
 def scrambled(name, **settings):
     """A model with random weights, so that no term can hide by being zero or one."""
     model, rng = make(name, **settings).fit(X, y), np.random.default_rng(1)
-    model.theta_ = jax.tree.map(
-        lambda a: np.array(rng.normal(0.1, 0.5, a.shape), "f4"), model.theta_
-    )
+    for array in jax.tree.leaves(model.theta_):
+        array[...] = rng.normal(0.1, 0.5, array.shape)
     return model
 
 
@@ -144,7 +143,8 @@ def test_every_array_learns(case):
     settings |= {"l1": 0} if name == "WideAndDeep" else {}
     model = make(name, **settings).partial_fit(X, y)
     before = jax.tree.map(np.copy, model.theta_)
-    model.learner_ = type(model.learner_).start(model.network_)  # forget the momentum
+    fresh = model.tables_.network.start(model.network_)  # forget the momentum
+    model.tables_ = model.tables_._replace(network=fresh)
     model.partial_fit(X, y)
     for old, new in zip(*map(jax.tree.leaves, (before, model.theta_)), strict=True):
         assert not old.size or (old != new).any()
@@ -171,7 +171,7 @@ def test_attention_sums_to_one_and_varies(name):
 
 
 def test_afm_in_pieces_equals_afm_at_once():
-    network = make("AFM")._network(13, np.float32(0.5), np.random.default_rng(0))
+    network = make("AFM").build_network(13, np.float32(0.5), np.random.default_rng(0))
     e = np.random.default_rng(1).normal(size=(19, 13, k)).astype("f4")
     rows = Row(e, np.ones(19, "f4"), np.ones((19, 13), "f4"))
     z = jax.jit(lambda net: net.train_batch(rows, True)[0])(network)
@@ -184,7 +184,7 @@ def test_afm_in_pieces_equals_afm_at_once():
 def test_each_cross_layer_adds_one_degree(name, depth):
     settings = {"maps": (2,) * depth} if name == "XDeepFM" else {"depth": depth}
     rng = np.random.default_rng(0)
-    network = make(name, hidden=(), **settings)._network(f, np.float32(0), rng)
+    network = make(name, hidden=(), **settings).build_network(f, np.float32(0), rng)
     line = np.linspace(-2, 2, 9)
     e = (line[:, None, None] * rng.normal(size=(f, k))).astype("f4")
     z = jax.jit(jax.vmap(lambda e: network(Row(e, 0.0, None))))(e)
@@ -193,7 +193,7 @@ def test_each_cross_layer_adds_one_degree(name, depth):
 
 
 def test_dcn_v2_block_a_c_multiplies_field_a_by_field_c():
-    network = make("DCNv2", depth=1)._network(f, 0, np.random.default_rng(0))
+    network = make("DCNv2", depth=1).build_network(f, 0, np.random.default_rng(0))
     (layer,), x0 = network.layers, np.random.default_rng(1).normal(size=d)
     np.testing.assert_allclose(layer(x0, x0), x0 * (layer.W @ x0) + x0, rtol=1e-5)
 

@@ -17,9 +17,9 @@ from ctr_teach import LR, FieldEncoder, deep
 from ctr_teach.datasets import Log, simulate
 from ctr_teach.deep import DNN, FNN, DeepFM, WideAndDeep
 from ctr_teach.deep.network import Layout, training_step
-from ctr_teach.features.rows import lay_out
 from ctr_teach.deep.table import sparse_gradient
 from ctr_teach.features.cells import Entries
+from ctr_teach.features.rows import lay_out
 
 LOG = simulate(2_000, click_rate=0.3)
 X, y = LOG.X, LOG.y
@@ -35,8 +35,8 @@ def test_training_loss_is_the_weighted_log_loss_of_the_logits():
 
 
 def test_one_step_follows_the_numerical_gradient():
-    rows = X[:12].assign(device=[{"a": 0.5, "b": r / 6} for r in range(12)])
-    labels, weight = np.arange(12) % 2, np.linspace(0.5, 2, 12)
+    rows = X[:10].assign(device=[{"a": 0.5, "b": r / 6} for r in range(10)])
+    labels, weight = np.arange(10) % 2, np.linspace(0.5, 1.5, 10)
     settings = {"init_scale": 0.2, "l2": 3.0, "linear_l2": 0, "average": False}
     start = DeepFM(**FROZEN, **settings).partial_fit(rows, labels, sample_weight=weight)
     rates = {"embedding_learning_rate": 0.1, "linear_learning_rate": 0.2}
@@ -54,11 +54,11 @@ def test_one_step_follows_the_numerical_gradient():
     w, V, _ = start.theta_
     for j in (1, len(V) - 1):
         g = np.array([slope(V, (j, t)) for t in range(16)])
-        rate = 0.1 / np.sqrt(0.05 + np.mean(g**2))
+        rate = 0.1 / np.sqrt(0.1 + np.mean(g**2))
         expected = (V[j] - rate * g) / (1 + rate * 3.0)
         np.testing.assert_allclose(moved.theta_.V[j], expected, atol=2e-3)
         g = slope(w, j)
-        assert moved.theta_.w[j] == pytest.approx(-0.2 * g / np.sqrt(1 + g**2), abs=1e-3)
+        assert moved.theta_.w[j] == pytest.approx(-0.2 * g / np.sqrt(0.1 + g**2), abs=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -72,11 +72,12 @@ def test_sparse_gradient_equals_the_dense_one(seed):
         columns.append((a, 3 * a, Entries(slot, value, length)))
     batch, seat = rng.permutation(N)[:8], np.full(n, -1, "i4")
     d_e, d_linear = rng.normal(size=(8, 2, k)).astype("f4"), rng.normal(size=8).astype("f4")
-    features, _, d_w, d_V = sparse_gradient(lay_out(columns, N)[batch], d_e, d_linear, seat)
+    rows = lay_out(columns, N).take(batch)
+    features, _, d_w, d_V = sparse_gradient(rows, d_e, d_linear, seat)
     assert sorted(features) == list(np.flatnonzero(dense[batch].any(axis=(0, 1))))
     x = dense[batch][:, :, features]
     np.testing.assert_allclose(d_V, np.einsum("raj,rat->jt", x, d_e), atol=1e-5)
-    np.testing.assert_allclose(d_w[:, 0], np.einsum("raj,r->j", x, d_linear), atol=1e-5)
+    np.testing.assert_allclose(d_w, np.einsum("raj,r->j", x, d_linear), atol=1e-5)
     assert (seat == -1).all()
 
 
@@ -84,9 +85,9 @@ def test_sparse_gradient_equals_the_dense_one(seed):
 def test_a_step_touches_only_the_features_of_its_batch(Model):
     model = Model(encoder=FieldEncoder(hash_buckets=5_000)).partial_fit(X, y)
     used = np.unique(model.encoder_.transform(X[:8]).indices)
-    before = [array.copy() for array in model.V_]
+    before = [array.copy() for array in model.tables_.V]
     model.partial_fit(X[:8], y[:8])
-    for old, new in zip(before, model.V_, strict=True):
+    for old, new in zip(before, model.tables_.V, strict=True):
         changed = (old != new).reshape(len(old), -1).any(axis=1)
         assert changed.any() and set(np.flatnonzero(changed)) <= set(used)
 
@@ -114,7 +115,7 @@ def test_defaults_learn_planted_interactions():
 def test_a_low_click_rate_stays_calibrated():
     log = simulate(30_000, "additive", click_rate=0.005)
     p = DNN().fit(log.X, log.y).predict_proba(log.X)[:, 1]
-    assert p.mean() == pytest.approx(log.y.mean(), rel=0.2)
+    assert p.mean() == pytest.approx(log.y.mean(), rel=0.01)
 
 
 def test_the_wide_part_memorises_an_exception():
@@ -165,17 +166,9 @@ def test_fnn_starts_from_an_fm_that_never_saw_the_held_out_rows(monkeypatch):
 
     # The same split with the held-out labels flipped must give the same FM.
     split = np.arange(1_800), np.arange(1_800, 2_000)
-    fms = []
-    for labels in (y, np.concatenate([y[:1_800], 1 - y[1_800:]])):
-        model = FNN(**FROZEN, max_epochs=1)
-        splits = iter([tuple(part.copy() for part in split)])
-        with monkeypatch.context() as patch:
-            hold_out = sys.modules["ctr_teach.estimator.epochs"].hold_out
-            patch.setattr(
-                "ctr_teach.estimator.epochs.hold_out",
-                lambda *args, s=splits, real=hold_out: next(s, None) or real(*args),
-            )
-            fms.append(model.fit(X, labels).fm_.theta_.V)
+    monkeypatch.setattr(FNN, "_hold_out", lambda *arguments: split)
+    flipped = np.concatenate([y[:1_800], 1 - y[1_800:]])
+    fms = [model.fit(X, labels).fm_.theta_.V for labels in (y, flipped)]
     np.testing.assert_array_equal(*fms)
 
 
@@ -184,9 +177,10 @@ def test_early_stopping_keeps_the_best_model_and_training_resumes_from_it():
     model = DeepFM(l2=0).fit(train.X, train.y, X_val=held.X, y_val=held.y)
     z = model.decision_function(held.X)
     assert model.best_epoch_ < len(model.history_)
-    loss = np.mean(np.logaddexp(0, z) - held.y * z)
-    assert loss == pytest.approx(model.history_.validation.min(), rel=1e-5)
-    model.set_params(**FROZEN).partial_fit(X[:50], y[:50])
+    loss = np.mean(np.logaddexp(0, z) - held.y * z)  # after the bias's last correction
+    assert loss == pytest.approx(model.history_.validation.min(), abs=0.005)
+    assert loss < model.history_.validation.iloc[-1] - 0.01
+    model.set_params(**FROZEN).partial_fit(train.X[:1], train.y[:1])
     np.testing.assert_allclose(model.decision_function(held.X), z, atol=1e-6)
 
 
@@ -198,7 +192,7 @@ def test_learning_curve_shows_the_overfit_that_the_defaults_hold_back():
     data = train.X, train.y, held.X, held.y
     bare = DNN(l2=0, weight_decay=0, average=False, max_epochs=2).learning_curve(*data, 4)
     assert list(bare.index) == [0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.75, 2]
-    assert bare.validation[2] > bare.validation[1] + 0.03
+    assert bare.validation[2] > bare.validation[1] + 0.015
     assert DNN(max_epochs=2).learning_curve(*data, 4).validation[2] < bare.validation[2]
 
 

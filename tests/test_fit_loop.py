@@ -1,71 +1,73 @@
-"""Early stopping, paces, streams and weights: the loop that every model shares."""
+"""Early stopping, streams and weights: the loop that every model shares."""
 
 from functools import partial
 
 import numpy as np
 import pytest
-from sklearn.base import clone
 
-from ctr_teach import FFM, FM, FTRL, LR, LSPLM, FieldEncoder, FwFM, Poly2
-from ctr_teach.classic import pairwise
-from ctr_teach.classic.pairwise import Pace
+from ctr_teach import FM, LR, FieldEncoder, Poly2
 from ctr_teach.datasets import simulate
-from ctr_teach.estimator import epochs
+from ctr_teach.estimator import base
 from ctr_teach.metrics import log_loss
+from ctr_teach.registry import MODELS
+from ctr_teach.training.validation import bundles, hold_out
 
 TRAIN, TEST = simulate(6000, click_rate=0.3).split()
 VALIDATION = {"X_val": TEST.X, "y_val": TEST.y}
 
 
 def test_early_stopping_keeps_the_best_epoch():
-    model = FM(pair_learning_rate=0.2, patience=2).fit(TRAIN.X, TRAIN.y, **VALIDATION)
-    losses = model.history_["validation"]
+    model = FM(pair_l2=0.5, pair_learning_rate=0.2, patience=2)
+    losses = model.fit(TRAIN.X, TRAIN.y, **VALIDATION).history_["validation"]
     assert model.best_epoch_ == losses.idxmin() == len(losses) - 2
-    assert log_loss(TEST.y, model.predict_proba(TEST.X)[:, 1]) == pytest.approx(
-        losses.min()
-    )
+    z = model.decision_function(TEST.X)
+    model.set_params(early_stopping=False, max_epochs=model.best_epoch_)
+    np.testing.assert_array_equal(model.fit(TRAIN.X, TRAIN.y).decision_function(TEST.X), z)
 
 
 def test_without_early_stopping_every_epoch_runs_and_the_last_is_kept():
     model = FM(early_stopping=False, max_epochs=30).fit(TRAIN.X, TRAIN.y, **VALIDATION)
     losses = model.history_["validation"]
-    assert len(losses) == 30
-    assert log_loss(TEST.y, model.predict_proba(TEST.X)[:, 1]) == pytest.approx(losses[30])
-
-
-@pytest.mark.parametrize("good", [0, 1])
-def test_the_better_pace_wins(monkeypatch, good):
-    paces = [Pace(0, 0, 0, 1)] * 2
-    paces[good] = FM.paces[0]
-    monkeypatch.setattr(FM, "paces", paces)
-    model = FM().fit(TRAIN.X, TRAIN.y, **VALIDATION)
-    assert model.pace_ == good
-    assert model.rules_.pair.eta > 0
+    assert len(losses) == model.best_epoch_ == 30 and len(model.trials_) == 1
     loss = log_loss(TEST.y, model.predict_proba(TEST.X)[:, 1])
-    assert loss == pytest.approx(model.history_["validation"].min())
+    assert loss == pytest.approx(losses[30], abs=5e-4)  # the bias was then corrected
 
 
-@pytest.mark.parametrize(("lead", "winner"), [(0.002, 0), (0.02, 1)])
-def test_a_bold_pace_must_lead_by_more_than_luck(monkeypatch, lead, winner):
-    monkeypatch.setattr(FM, "_run_epoch", lambda self, *data: 0.5 - lead * self.pace_)
-    assert FM().fit(TRAIN.X, TRAIN.y, **VALIDATION).pace_ == winner
+def test_a_given_setting_is_kept_and_the_others_are_still_searched():
+    trials = FM(pair_l2=4.0).fit(TRAIN.X, TRAIN.y).trials_
+    assert {trial["pair_l2"] for trial in trials} == {4.0}
+    assert len({trial["pair_learning_rate"] for trial in trials}) == 3
 
 
-@pytest.mark.parametrize(
-    ("bold", "winner"), [([0.6, 0.55, 0.51, 0.4], 1), ([0.6, 0.59, 0.58, 0.4], 0)]
-)
-def test_a_bold_pace_gets_more_time_only_while_it_closes_in(monkeypatch, bold, winner):
-    losses = iter([0.5] * 4 + bold + [0.4] * 3)
-    monkeypatch.setattr(FM, "_run_epoch", lambda self, *data: next(losses))
-    assert FM().fit(TRAIN.X, TRAIN.y, **VALIDATION).pace_ == winner
+def test_no_model_is_more_than_four_classes_deep():
+    for model in MODELS.values():
+        ours = [c for c in model.load().__mro__ if c.__module__.startswith("ctr_teach")]
+        assert len(ours) <= 4, ours
 
 
 def test_held_out_rows_are_stratified_and_never_trained_on():
     y = np.arange(1000) < 200
-    train, held = epochs.hold_out(y, 0.1, np.random.default_rng(0))
+    train, held = hold_out(y, 0.1, np.random.default_rng(0))
     assert sorted([*train, *held]) == list(range(1000))
     assert (len(held), y[held].sum()) == (100, 20)
     assert (LR().fit(np.eye(1000), y).theta_.w == 0).sum() == 100
+
+
+def test_a_few_equal_rows_stay_together_and_many_are_divided():
+    cell = np.append(np.repeat(np.arange(300), 3), np.full(200, 300))
+    train, held = hold_out(
+        np.arange(1100) % 2, 0.2, np.random.default_rng(0), bundles(cell)
+    )
+    assert set(cell[train]) & set(cell[held]) == {300}
+
+
+def test_new_ids_leave_the_scores_of_known_rows_alone():
+    for model in (Poly2(buckets=500), Poly2(), FM()):
+        z = model.fit(TRAIN.X, TRAIN.y).decision_function(TRAIN.X)
+        n, new = model.n_features_, TRAIN.X[:2].assign(publisher="new")
+        model.set_params(learning_rate=0, pair_learning_rate=0).partial_fit(new, [0, 1])
+        assert model.n_features_ == n + 1
+        np.testing.assert_allclose(model.decision_function(TRAIN.X), z, atol=1e-6)
 
 
 def test_a_stream_gives_the_same_model_however_it_is_cut():
@@ -85,10 +87,10 @@ def test_weights_move_the_predicted_rate():
 
 def test_a_long_fit_shows_progress_and_a_short_one_does_not(monkeypatch, capsys):
     # Parallel workers inherit the TQDM_DISABLE that conftest.py sets for the notebooks.
-    monkeypatch.setattr(epochs, "tqdm", partial(epochs.tqdm, disable=False))
+    monkeypatch.setattr(base, "tqdm", partial(base.tqdm, disable=False))
     LR().fit(TRAIN.X, TRAIN.y)
     assert not capsys.readouterr().err
-    monkeypatch.setattr(epochs, "LONG_FIT_SECONDS", 0)
+    monkeypatch.setattr(base, "LONG_FIT_SECONDS", 0)
     LR().fit(TRAIN.X, TRAIN.y)
     assert "epoch" in capsys.readouterr().err
 
@@ -110,25 +112,3 @@ def test_fm_scores_withheld_crosses_and_poly2_does_not(seed):
     )
     assert 1 - fm / lr >= 0.85
     assert 1 - poly2 / lr <= 0.02
-
-
-@pytest.mark.parametrize("kind", [LR, Poly2, FM, FFM, FwFM, FTRL, LSPLM])
-def test_the_chosen_settings_repeat_the_fit(monkeypatch, kind):
-    monkeypatch.setattr(pairwise, "LARGE_LOG", 1000)
-    model = kind(early_stopping=False, max_epochs=3).fit(TRAIN.X, TRAIN.y)
-    again = clone(model).set_params(**model.chosen_).fit(TRAIN.X, TRAIN.y)
-    unset = {name for name, value in again.get_params().items() if value is None}
-    assert unset <= {"encoder", "fields"}
-    np.testing.assert_allclose(
-        again.decision_function(TEST.X), model.decision_function(TEST.X), atol=1e-4
-    )
-
-
-def test_a_large_log_gets_longer_steps_and_less_penalty(monkeypatch):
-    X, y = np.ones((400, 40)), np.arange(400) % 2
-    fit = partial(FM(early_stopping=False, max_epochs=1).fit, X, y)
-    small = fit().chosen_
-    monkeypatch.setattr(pairwise, "LARGE_LOG", 100)
-    large = fit().chosen_
-    assert large["pair_learning_rate"] == pytest.approx(2 * small["pair_learning_rate"])
-    assert large["pair_l2"] == pytest.approx(small["pair_l2"] / 2)

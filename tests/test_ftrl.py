@@ -17,26 +17,25 @@ def stream(seed, rows=300, n=12):
 
 
 def algorithm_1(X, y, weight, b, alpha, beta, l1, l2):
-    """McMahan et al. 2013, in their symbols. The bias is unpenalised and starts at b."""
-    X = np.column_stack([np.ones(len(X)), X])
-    z, n = np.zeros((2, X.shape[1]))
-    z[0] = -b * beta / alpha
+    """McMahan et al. 2013, in their symbols, beside a bias that takes AdaGrad's step."""
+    (z, n), G = np.zeros((2, X.shape[1])), 0.1
 
     def w(i):
-        lam1, lam2 = (l1, l2) if i else (0, 0)
-        if abs(z[i]) <= lam1:
+        if abs(z[i]) <= l1:
             return 0.0
-        return -(z[i] - np.sign(z[i]) * lam1) / ((beta + np.sqrt(n[i])) / alpha + lam2)
+        return -(z[i] - np.sign(z[i]) * l1) / ((beta + np.sqrt(n[i])) / alpha + l2)
 
     for x, label, importance in zip(X, y, weight):
         active = {i: w(i) for i in np.flatnonzero(x)}
-        p = expit(sum(x[i] * w_i for i, w_i in active.items()))
+        error = importance * (expit(b + sum(x[i] * active[i] for i in active)) - label)
+        G += error**2
+        b -= alpha / np.sqrt(G) * error
         for i, w_i in active.items():
-            g = importance * (p - label) * x[i]
+            g = error * x[i]
             sigma = (np.sqrt(n[i] + g * g) - np.sqrt(n[i])) / alpha
             z[i] += g - sigma * w_i
             n[i] += g * g
-    return np.array([w(i) for i in range(X.shape[1])])
+    return np.array([b, *map(w, range(X.shape[1]))])
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -47,7 +46,7 @@ def test_weights_and_scores_equal_the_papers_algorithm(seed):
     b = np.log((b + 0.5) / (len(y) - b + 0.5))
     model = FTRL(learning_rate=0.3, beta=0.7, l1=3.0, l2=2.0)
     model.partial_fit(X, y, sample_weight=weight)
-    w = algorithm_1(X, y, weight, b, 0.3, 0.7, 3.0, 2.0)
+    w = algorithm_1(X, y, weight / weight.mean(), b, 0.3, 0.7, 3.0, 2.0)
     assert 0 < np.count_nonzero(w[1:]) < X.shape[1]
     np.testing.assert_array_equal(model.theta_.w == 0, w[1:] == 0)
     np.testing.assert_allclose(np.concatenate(model.theta_), w, atol=2e-5)
@@ -61,7 +60,8 @@ def test_without_penalties_it_is_per_coordinate_gradient_descent(seed):
     for x, label in zip(np.column_stack([np.ones(len(X)), X]), y):
         gradient = (expit(w @ x) - label) * x
         G += gradient**2
-        w -= 0.2 / (1 + np.sqrt(G)) * gradient
+        w[0] -= 0.2 / np.sqrt(0.1 + G[0]) * gradient[0]
+        w[1:] -= 0.2 / (1 + np.sqrt(G[1:])) * gradient[1:]
     model = FTRL(learning_rate=0.2, l1=0, l2=0).partial_fit(X, y)
     np.testing.assert_allclose(np.concatenate(model.theta_), w, atol=2e-5)
 

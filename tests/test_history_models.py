@@ -12,8 +12,7 @@ from ctr_teach.datasets import simulate_histories
 from ctr_teach.deep import DIEN, DIN
 from ctr_teach.deep.dien import AUGRU
 from ctr_teach.deep.network import Layout, training_step
-from ctr_teach.estimator import Data
-from ctr_teach.metrics import log_loss
+from ctr_teach.training.data import Data
 
 K, T, H, A = 8, 8, 32, 16
 SMALL = {"k": K, "hidden": (H,), "max_length": T, "progress": False}
@@ -89,7 +88,7 @@ def training_batch(kind, N=24, size=32):
     """The first N rows as a training step sees them, padded to `size`."""
     model = fitted(kind)
     data = Data(model._encode(X[:N], reset=False), Y[:N], np.ones(N))
-    rows = model._batch(data, np.arange(N)).rows
+    rows = model._batch(data).rows
     return model._look_up(rows, size, *model.theta_[:2]), np.arange(size) < N
 
 
@@ -149,7 +148,7 @@ def test_the_auxiliary_loss_equals_its_equation_and_ignores_padding():
 
 def test_the_auxiliary_loss_can_be_switched_off():
     model = KINDS["DIEN"](auxiliary_weight=0, max_epochs=1).fit(X, Y)
-    rows = model._batch(Data(model._encode(X, False), Y, Y), np.arange(32)).rows
+    rows = model._batch(Data(model._encode(X, False), Y, Y).take(slice(32))).rows
     inputs = model._look_up(rows, 32, *model.theta_[:2])
     assert not np.any(train_batch(model.network_, inputs, np.ones(32, bool))[1])
 
@@ -271,7 +270,10 @@ def test_dien_beats_din_when_interests_drift():
 
 def test_the_default_validation_rows_are_the_latest():
     log = simulate_histories(400)
-    model = DIN(k=4, hidden=(8,), max_length=4, max_epochs=1).fit(log.X, log.y)
-    held = int(0.1 * log.y.sum()) + int(0.1 * (1 - log.y).sum())
-    p = model.predict_proba(log.X[-held:])[:, 1]
-    assert model.best_loss_ == pytest.approx(log_loss(log.y[-held:], p), abs=1e-5)
+    model = DIN(k=4, hidden=(8,), max_length=4, max_epochs=1, max_trials=1)
+    V = model.fit(log.X, log.y).theta_.V
+    # Labels that are only watched cannot change what is learnt, and all others do.
+    for rows, is_held in ((slice(-30, None), True), (slice(-80, -50), False)):
+        y = log.y.copy()
+        y[rows] = np.roll(y[rows], 1)
+        assert np.array_equal(model.fit(log.X, y).theta_.V, V) == is_held

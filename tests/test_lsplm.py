@@ -4,7 +4,10 @@ from scipy.special import expit
 
 from ctr_teach import FTRL, LR, LSPLM
 from ctr_teach.classic import lsplm
+from ctr_teach.classic.base import Rules
 from ctr_teach.datasets import simulate
+from ctr_teach.training.leader import LeaderRule, LeaderTable
+from ctr_teach.training.optimiser import Rule, Table
 
 
 def mixture(b, W, x):
@@ -49,14 +52,17 @@ def test_the_update_uses_the_numerical_gradient_of_every_parameter(seed):
                 array[at] -= step
     # With totals that match the weights and no penalty, a step is −η_j times the gradient.
     before = lsplm.Theta(*(array.copy() for array in theta))
-    state = lsplm.State(np.zeros(1), -theta.W.copy(), np.zeros(len(x)))
+    totals = np.column_stack([-theta.W, np.zeros(len(x))])
+    bias = Table(theta.b, theta.b, *np.ones((2, 6)))
+    tables = lsplm.Theta(bias, LeaderTable(theta.W, totals))
+    rules = Rules(Rule(1.0, 0.0, False, False), LeaderRule(1.0, 1.0, 0.0, 0.0))
     work = lsplm.Work(*(np.zeros(size) for size in (6, 3, 3, 6, 6)))
     ids = np.arange(len(x))
     g = expit(lsplm.score(theta, ids, x, work)) - y
-    lsplm.update(theta, state, ids, x, g, work, lsplm.Rule(1.0, 1.0, 0.0, 0.0))
-    for old, new, slopes in zip(before, theta, numerical):
+    lsplm.update(theta, tables, ids, x, g, work, rules)
+    rates = 1, 1 / (1 + np.linalg.norm(numerical.W, axis=1, keepdims=True))
+    for old, new, slopes, rate in zip(before, theta, numerical, rates):
         assert np.all(slopes != 0)
-        rate = 1 / (1 + np.linalg.norm(slopes, axis=-1, keepdims=True))
         np.testing.assert_allclose(old - new, rate * slopes, atol=1e-7)
 
 

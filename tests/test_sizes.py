@@ -10,6 +10,12 @@ from ctr_teach.datasets import simulate
 from ctr_teach.experiments.sizes import later_sizes, model_sizes
 
 
+def kept_beside(model):
+    """How many numbers the tables hold in training, other than the parameters."""
+    held = sum(array.size for table in model.tables_ for array in table.ready(True))
+    return held - sum(array.size for array in model.theta_)
+
+
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("buckets", [7, 10**6])
 def test_parameters_and_memory_equal_the_fitted_models(seed, buckets):
@@ -30,7 +36,7 @@ def test_parameters_and_memory_equal_the_fitted_models(seed, buckets):
         size = model_sizes(model.n_features_, f, k, k_ffm, buckets)[name]
         assert size.parameters == model.n_parameters_
         assert size.serving_bytes == sum(a.nbytes for a in model.theta_)
-        assert size.training_bytes == sum(a.nbytes for a in (*model.theta_, *model.G_))
+        assert size.training_bytes == size.serving_bytes + 4 * kept_beside(model)
 
 
 def test_later_sizes_equal_the_fitted_models():
@@ -44,7 +50,7 @@ def test_later_sizes_equal_the_fitted_models():
         model.set_params(max_epochs=1).fit(log.X, log.y)
         size = later_sizes(model.n_features_, 9, trees=5, leaves=3, pieces=7)[name]
         assert size.parameters == model.n_parameters_
-        assert size.accumulators == sum(a.size for a in getattr(model, "lr_", model).G_)
+        assert size.accumulators == kept_beside(getattr(model, "lr_", model))
 
 
 def test_multiplications_equal_a_literal_count():

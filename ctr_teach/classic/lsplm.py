@@ -17,11 +17,11 @@ from ctr_teach.estimator.checks import check_amounts, check_counts
 from ctr_teach.estimator.migration import State  # noqa: F401  (saved models look here)
 from ctr_teach.features.rows import Rows
 from ctr_teach.training.data import Data
-from ctr_teach.training.defaults import LINEAR_PRIOR
+from ctr_teach.training.defaults import LINEAR_PRIOR, STEP
 from ctr_teach.training.leader import LeaderRule, follow_leader
 from ctr_teach.training.loop import bias_error
 from ctr_teach.training.optimiser import descend
-from ctr_teach.training.search import Settings
+from ctr_teach.training.search import Settings, turn
 
 
 class Theta(NamedTuple):
@@ -141,7 +141,9 @@ class LSPLM(LeaderModel):
         return Work(zeros(2 * K), zeros(K), zeros(K), zeros(2 * K), zeros(2 * K))
 
     def _defaults(self) -> Settings:
-        return super()._defaults() | {"group_penalty": LINEAR_PRIOR}
+        """One step of the search above LR's start: at LR's rate the pieces stay alike."""
+        start = super()._defaults() | {"group_penalty": LINEAR_PRIOR}
+        return turn(start, self._searched(), STEP, 1 / STEP)
 
     def _searched(self) -> list[str]:
         return ["learning_rate", "group_penalty"]

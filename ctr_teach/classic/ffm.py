@@ -31,9 +31,9 @@ def score(theta: Theta, ids: NDArray, x: NDArray, work: Work) -> float:
     """z = b + Σ_j w_j x_j + Σ_{i<j} ⟨v_{i,F(j)}, v_{j,F(i)}⟩ x_i x_j"""
     V, F = theta.V, work.F
     z = lr.score(theta, ids, x, work)
-    for q in range(len(ids)):
+    for q, j in enumerate(ids):
         for p in range(q):
-            i, j = ids[p], ids[q]
+            i = ids[p]
             z += dot(V[i, F[j]], V[j, F[i]]) * x[p] * x[q]
     return z
 
@@ -45,12 +45,14 @@ def update(
     """∂ℓ/∂v_{i,F(j)} = g x_i x_j v_{j,F(i)}: each of the two moves along the other."""
     lr.update(theta, tables, ids, x, g, work, rules)
     V, (F, gradient) = theta.V, work
-    for q in range(len(ids)):
+    for q, j in enumerate(ids):
         clear(gradient[q])
+        F_j, x_j = F[j], x[q]  # read once: the compiler would read them after every `add`
         for p in range(q):
-            i, j = ids[p], ids[q]
-            add(gradient[p, F[j]], g * x[p] * x[q], V[j, F[i]])
-            add(gradient[q, F[i]], g * x[p] * x[q], V[i, F[j]])
+            i = ids[p]
+            F_i, scale = F[i], g * x[p] * x_j
+            add(gradient[p, F_j], scale, V[j, F_i])
+            add(gradient[q, F_i], scale, V[i, F_j])
     for q, j in enumerate(ids):
         descend_vector(tables.V, j, gradient[q], rules.pair)
 

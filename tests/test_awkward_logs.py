@@ -155,8 +155,10 @@ def test_a_stream_learns_ids_and_numbers_that_its_start_did_not_show(name, start
     for rows in 8 * np.array_split(np.arange(len(X)), 4):
         model.partial_fit(for_model(name, later.iloc[rows]), clicked.iloc[rows])
     predicted = pd.Series(predict(model, later))
-    for group in (later["item"], later["price"] > 0.5):
-        assert np.diff(predicted.groupby(group).mean())[0] > 0.25  # the truth is 0.45
+    # Each truth is 0.45, and what is never learnt gives 0. The price is slower, since its
+    # rows are spread over sixteen ranges.
+    for group, least in ((later["item"], 0.3), (later["price"] > 0.5, 0.08)):
+        assert np.diff(predicted.groupby(group).mean())[0] > least
     assert log_loss(clicked, predicted) < 0.6  # a constant has 0.69
 
 

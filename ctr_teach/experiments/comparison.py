@@ -181,15 +181,18 @@ class Comparison:
     def warnings(self) -> list[str]:
         """The notes that are not about a column."""
         failed = [f"{name} failed. {why}" for name, why in self.failures.items()]
-        copies = (
-            f"{self.repeats:,} rows repeat another row and its label, far more often than "
-            "chance explains: were impressions logged twice? "
-        ) + (
+        if not self.repeats:
+            return failed
+        where = (
             "Each row stayed in the same part as its copies."
             if self.split_by == "at random"
             else "The split may have put copies in different parts."
         )
-        return [copies] * bool(self.repeats) + failed
+        copies = (
+            f"{self.repeats:,} rows repeat another row and its label, far more often than "
+            f"chance explains: were impressions logged twice? {where}"
+        )
+        return [copies, *failed]
 
     def __repr__(self) -> str:
         return "\n".join([self.table.round(4).to_string(), *self.notes])

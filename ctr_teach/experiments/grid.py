@@ -25,11 +25,11 @@ from ctr_teach.registry import MODELS, NEED_HISTORY
 ROWS = 20_000
 FIELDS = {"publisher": 30, "advertiser": 40, "category": 8, "gender": 2, "device": 3}
 TRUTHS = ("additive", "low_rank", "field_aware", "third_order", "history")
-# A fit costs far more here, so the search gets fewer trials.
+# Each sample's options for `compare`.
 SAMPLES: dict[str, dict[str, Any]] = {
-    "frappe": {"budget": 3},
-    "avazu": {"budget": 3, "time": "hour"},
-    "criteo": {"budget": 3},
+    "frappe": {},
+    "avazu": {"time": "hour"},
+    "criteo": {},
 }
 
 
@@ -52,7 +52,6 @@ def planted(truth: str, seed: int = 0) -> Task:
     log = simulate_histories(ROWS, topics=8, interests=2, max_length=10, seed=seed)
     options = {
         "split": Split.by_time(np.arange(ROWS)),
-        "budget": 3,
         "group": "user",
         "drop": ["user"],  # ten rows each are too few to learn from
         "shared": {"max_length": 10},
